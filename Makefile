@@ -1,0 +1,70 @@
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --always 2>/dev/null || echo dev)
+UNDERSTUDY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/understudy
+export UNDERSTUDY_CACHE
+export CGO_ENABLED ?= 0
+
+PROGRAMS := $(notdir $(wildcard cmd/*))
+LINT_VERSION := v2.14.0
+LINT := $(UNDERSTUDY_CACHE)/tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+# System packages, as command:package. The files in mk/ add to TEST_NEEDS, BENCHES and FUZZ.
+JAVA_NEEDS := javac:default-jdk-headless mvn:maven
+TEST_NEEDS := $(JAVA_NEEDS) sshd:openssh-server ssh-keygen:openssh-client
+BENCHES := bench-failover
+FUZZ :=
+FUZZTIME ?= 30s
+
+.PHONY: build install lint test test-unit test-e2e test-needs demo bench bench-failover fuzz clean help FORCE
+.NOTPARALLEL:
+
+build: $(PROGRAMS:%=bin/%) ## Build the static programs into bin/
+
+bin/%: FORCE
+	CGO_ENABLED=0 go build -ldflags '-s -w -X understudy/internal/daemon.Version=$(VERSION)' -o $@ ./cmd/$*
+
+include $(wildcard mk/*.mk)
+
+install: build ## Install the programs under PREFIX (default /usr/local)
+	install -d $(DESTDIR)$(PREFIX)/bin
+	install -m 755 $(PROGRAMS:%=bin/%) $(DESTDIR)$(PREFIX)/bin
+
+$(LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+lint: $(LINT) ## Run golangci-lint on all code
+	$(LINT) run --allow-serial-runners ./...
+
+test-needs:
+	@scripts/need $(TEST_NEEDS)
+
+test: test-unit test-e2e ## Run every test, installing what they need
+
+test-unit: test-needs ## Run the tests that need no Java
+	go test $$(go list ./... | grep -v /test/e2e/)
+
+test-e2e: test-needs build ## Run the tests against real Hadoop and ZooKeeper
+	UNDERSTUDY_BIN=$(CURDIR)/bin go test -count=1 -p 1 -timeout 30m ./test/e2e/...
+
+demo: ## Fail over a real HDFS cluster on this machine
+	@scripts/need $(JAVA_NEEDS)
+	@echo "Building Understudy"
+	@$(MAKE) -s build
+	@UNDERSTUDY_BIN=$(CURDIR)/bin go run ./test/demo
+
+bench: $(BENCHES) ## Run every benchmark beside stock
+
+bench-failover: test-needs build ## Time failover, haadmin and an idle zkfc beside stock (TRIALS=7)
+	@scripts/need fuser:psmisc nc:netcat-openbsd
+	go test -tags bench -count=1 -v -timeout 90m ./test/bench/failover
+
+fuzz: ## Run each fuzzer for FUZZTIME (default 30s)
+	@set -e; for target in $(FUZZ); do \
+		echo "$$target"; go test "$${target%%:*}" -run '^$$' -fuzz "^$${target##*:}\$$" -fuzztime $(FUZZTIME); \
+	done
+
+clean: ## Remove bin/
+	rm -rf bin
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-20s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
