@@ -1,0 +1,103 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/magiconair/properties"
+)
+
+// dynamicMembership reads a dynamic file, whose name ends in its version.
+func dynamicMembership(path string, values map[string]string) (Membership, error) {
+	m, err := membership(values)
+	if err != nil {
+		return m, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if !strings.HasPrefix(key, serverPrefix) {
+			return m, fmt.Errorf("%s does not belong in a dynamic configuration file, which holds server lines alone", key)
+		}
+	}
+	if version, err := strconv.ParseInt(strings.TrimPrefix(filepath.Ext(path), "."), 16, 64); err == nil {
+		m.Version = version
+	}
+	return m, nil
+}
+
+// SaveMembership makes m the membership that the next start finds, ours or
+// stock's. It writes ZOO_CFG.dynamic.VERSION and then points zoo.cfg at it,
+// keeping the file that first held the server lines as ZOO_CFG.bak. It does not
+// change c, and calls must not overlap.
+func (c *Config) SaveMembership(m Membership) error {
+	if c.Path == "" {
+		return errors.New("there is no zoo.cfg in which to record the membership")
+	}
+	info, err := os.Stat(c.Path)
+	if err != nil {
+		return err
+	}
+	values, err := readProperties(c.Path)
+	if err != nil {
+		return err
+	}
+	if values["dynamicConfigFile"] == "" {
+		original, err := os.ReadFile(c.Path)
+		if err != nil {
+			return err
+		}
+		if err := replaceFile(c.Path+".bak", original, info.Mode()); err != nil {
+			return err
+		}
+	}
+	dynamic, err := filepath.Abs(fmt.Sprintf("%s.dynamic.%x", c.Path, m.Version))
+	if err != nil {
+		return err
+	}
+	if err := replaceFile(dynamic, []byte(m.lines()), info.Mode()); err != nil {
+		return err
+	}
+
+	values["dynamicConfigFile"] = dynamic
+	self, _ := m.Find(c.ID)
+	p := properties.NewProperties()
+	p.DisableExpansion, p.WriteSeparator = true, "="
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		inServerLine := key == "peerType" || self.Client != "" && (key == "clientPort" || key == "clientPortAddress")
+		if !inServerLine && !strings.HasPrefix(key, serverPrefix) {
+			p.MustSet(key, values[key])
+		}
+	}
+	var static bytes.Buffer
+	if _, err := p.Write(&static, properties.ISO_8859_1); err != nil {
+		return err
+	}
+	return replaceFile(c.Path, static.Bytes(), info.Mode())
+}
+
+// replaceFile leaves either the old or the new contents after a crash.
+func replaceFile(path string, data []byte, mode os.FileMode) error {
+	tmp := path + ".tmp"
+	f, err := os.OpenFile(tmp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(tmp, path); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
