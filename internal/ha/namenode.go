@@ -1,0 +1,27 @@
+package ha
+
+import (
+	"context"
+
+	"understudy/internal/hadooppb"
+	"understudy/internal/ipc"
+)
+
+// NamenodeProtocol is served on a NameNode's rpc and service ports, not its lifeline.
+const NamenodeProtocol = "org.apache.hadoop.hdfs.server.protocol.NamenodeProtocol"
+
+var getTransactionID = ipc.Method[*hadooppb.Empty, *hadooppb.GetTransactionIdResponse]{Protocol: NamenodeProtocol, Name: "getTransactionId"}
+
+// NamenodeClient calls one NameNode's NamenodeProtocol.
+type NamenodeClient struct{ *ipc.Client }
+
+// NewNamenodeClient returns a client for the NameNode at addr. It does no I/O.
+func NewNamenodeClient(addr string, options ipc.ClientOptions) *NamenodeClient {
+	return &NamenodeClient{ipc.NewClient(addr, NamenodeProtocol, options)}
+}
+
+// TransactionID returns the last edit that the NameNode has written or applied.
+func (c *NamenodeClient) TransactionID(ctx context.Context) (int64, error) {
+	resp, err := getTransactionID.Call(ctx, c.Client, &hadooppb.Empty{})
+	return int64(resp.GetTxId()), err
+}
