@@ -60,6 +60,7 @@ type Config struct {
 	EnforceQuota         bool
 
 	ContainerCheckInterval time.Duration
+	ContainerMaxPerMinute  int
 	ContainerMaxNeverUsed  time.Duration // 0 keeps a container that never had a child
 
 	SkipACL     bool

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/magiconair/properties"
+
+	"understudy/internal/vfs"
 )
 
 // dynamicMembership reads a dynamic file, whose name ends in its version.
@@ -81,23 +84,9 @@ func (c *Config) SaveMembership(m Membership) error {
 	return replaceFile(c.Path, static.Bytes(), info.Mode())
 }
 
-// replaceFile leaves either the old or the new contents after a crash.
 func replaceFile(path string, data []byte, mode os.FileMode) error {
-	tmp := path + ".tmp"
-	f, err := os.OpenFile(tmp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-	if err != nil {
+	return vfs.WriteAtomic(vfs.OS, path, mode, func(w io.Writer) error {
+		_, err := w.Write(data)
 		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(tmp, path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	})
 }

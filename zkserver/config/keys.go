@@ -51,6 +51,7 @@ func (s *settings) config() *Config {
 		EnforceQuota:         s.property("enforceQuota").boolean(false),
 
 		ContainerCheckInterval: s.flag("znode.container.checkIntervalMs").millis(time.Minute, 1),
+		ContainerMaxPerMinute:  s.flag("znode.container.maxPerMinute").number(10_000, 1, math.MaxInt32),
 		ContainerMaxNeverUsed:  s.flag("znode.container.maxNeverUsedIntervalMs").millis(0, 0),
 
 		SkipACL:     !s.property("skipACL").unless("yes"),

@@ -1,0 +1,68 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+)
+
+// ErrNotServing says that a server is up but is not part of a quorum.
+var ErrNotServing = errors.New("not serving: it is starting, or has no quorum")
+
+// Word sends a four-letter word and returns the answer.
+func Word(ctx context.Context, addr, word string) (string, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return "", err
+	}
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	if _, err := io.WriteString(socket, word); err != nil {
+		return "", err
+	}
+	answer, err := io.ReadAll(io.LimitReader(socket, maxReply))
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("no answer: %w", ctx.Err())
+	}
+	return string(answer), err
+}
+
+// Status is what srvr reports.
+type Status struct {
+	Version     string
+	Mode        string // leader, follower, observer, standalone or read-only
+	Zxid        int64
+	Nodes       int64
+	Connections int64
+	Outstanding int64
+}
+
+// Srvr asks a server for its status, with the one word that no whitelist bars.
+func Srvr(ctx context.Context, addr string) (Status, error) {
+	answer, err := Word(ctx, addr, "srvr")
+	if err != nil {
+		return Status{}, err
+	}
+	if strings.Contains(answer, "not currently serving") {
+		return Status{}, ErrNotServing
+	}
+	fields := map[string]string{}
+	for line := range strings.Lines(answer) {
+		key, value, _ := strings.Cut(line, ": ")
+		fields[key] = strings.TrimSpace(value)
+	}
+	number := func(key string) int64 {
+		n, bad := strconv.ParseInt(fields[key], 0, 64)
+		if bad != nil {
+			err = fmt.Errorf("the answer to srvr has no %s: %.60q", key, answer)
+		}
+		return n
+	}
+	s := Status{Mode: fields["Mode"], Nodes: number("Node count"), Connections: number("Connections"), Outstanding: number("Outstanding"), Zxid: number("Zxid")}
+	s.Version, _, _ = strings.Cut(fields["Zookeeper version"], ",")
+	return s, err
+}
