@@ -1,0 +1,239 @@
+package hdfsconf
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Hadoop's default ports.
+const (
+	defaultRPCPort     = 8020
+	defaultHTTPPort    = 9870
+	defaultHTTPSPort   = 9871
+	defaultJournalPort = 8485
+	defaultZKPort      = 2181
+)
+
+// Nameservice is one namespace and the NameNodes that can serve it.
+type Nameservice struct {
+	ID        string
+	NameNodes []*NameNode // in configured order
+}
+
+// NameNode returns the NameNode with this id, or nil.
+func (ns *Nameservice) NameNode(id string) *NameNode {
+	for _, nn := range ns.NameNodes {
+		if nn.ID == id {
+			return nn
+		}
+	}
+	return nil
+}
+
+// NameNode describes one NameNode and the controller beside it.
+type NameNode struct {
+	Nameservice, ID string
+
+	RPC Address // for clients
+	// Service is the service RPC address, else RPC. Transitions, fencing and
+	// the znodes use it.
+	Service  Address
+	Lifeline Address // zero unless configured
+	// HTTP and HTTPS are zero unless dfs.http.policy serves them. A wildcard
+	// host is replaced by RPC's.
+	HTTP, HTTPS Address
+	// ZKFC is where peers reach the controller, and ZKFCBindHost where it listens.
+	ZKFC         Address
+	ZKFCBindHost string
+
+	AutomaticFailover bool
+	// Fencing is how to fence this NameNode.
+	Fencing     Fencing
+	SharedEdits SharedEdits
+	// Config is the configuration with this NameNode's suffixes resolved.
+	Config *Config
+}
+
+// Health returns the address for health checks.
+func (nn *NameNode) Health() Address {
+	if nn.Lifeline.IsZero() {
+		return nn.Service
+	}
+	return nn.Lifeline
+}
+
+// Fencing holds the settings for fencing one NameNode.
+type Fencing struct {
+	// Methods is the expanded, unparsed list; empty if none is configured. A
+	// command in it may hold a password.
+	Methods           string
+	SSHKeyFiles       []string
+	SSHConnectTimeout time.Duration
+}
+
+// SharedEdits is where the active writes its edits.
+type SharedEdits struct {
+	URI string // empty in a client's configuration
+	// JournalID and JournalNodes are set for a qjournal:// URI.
+	JournalID    string
+	JournalNodes []Address
+}
+
+// NameserviceIDs returns the configured nameservices, in order.
+func (c *Config) NameserviceIDs() ([]string, error) {
+	r := c.Reader()
+	return r.ids(KeyNameservices), r.Err()
+}
+
+// ids reads a list in which a repeated item counts once.
+func (r *Reader) ids(key string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(r.List(key), func(id string) bool {
+		repeated := seen[id]
+		seen[id] = true
+		return repeated
+	})
+}
+
+// Nameservice describes an HA nameservice; with an empty id, the only one. A
+// mistake in another nameservice does not affect it.
+func (c *Config) Nameservice(id string) (*Nameservice, error) {
+	r := c.Reader()
+	if id == "" {
+		if id = r.onlyNameservice(); id == "" {
+			return nil, r.Err()
+		}
+	}
+	ns := r.nameservice(id)
+	if err := r.Err(); err != nil {
+		return nil, err
+	}
+	return ns, nil
+}
+
+func (r *Reader) onlyNameservice() string {
+	switch ids := r.ids(KeyNameservices); len(ids) {
+	case 0:
+		r.noNameservices()
+	case 1:
+		return ids[0]
+	default:
+		r.Failf(KeyNameservices, "there are several nameservices (%s); choose one with -ns", strings.Join(ids, ", "))
+	}
+	return ""
+}
+
+func (r *Reader) noNameservices() {
+	if len(r.conf.files) == 0 {
+		r.Failf(KeyNameservices, "not set, and %s has no hdfs-site.xml; set HADOOP_CONF_DIR", r.conf.dir)
+		return
+	}
+	r.Failf(KeyNameservices, "not set in %s, so this is not an HA cluster", strings.Join(r.conf.files, " or "))
+}
+
+func (r *Reader) nameservice(id string) *Nameservice {
+	ns := &Nameservice{ID: id}
+	key := suffixed(KeyNameNodes, id)
+	for _, nn := range r.ids(key) {
+		ns.NameNodes = append(ns.NameNodes, r.forNameNode(id, nn).nameNode(id, nn))
+	}
+	if len(ns.NameNodes) > 0 {
+		return ns
+	}
+	if known := r.ids(KeyNameservices); len(known) == 0 {
+		r.noNameservices()
+	} else if !slices.Contains(known, id) {
+		r.Failf(KeyNameservices, "there is no nameservice %q, only %s", id, strings.Join(known, ", "))
+	} else {
+		r.Failf(key, "not set, so %s is not an HA nameservice; list its NameNodes' ids there", id)
+	}
+	return ns
+}
+
+// nameNode reads from that NameNode's view.
+func (r *Reader) nameNode(nameservice, id string) *NameNode {
+	own := func(key string) string { return suffixed(key, nameservice, id) }
+	nn := &NameNode{
+		Nameservice:       nameservice,
+		ID:                id,
+		RPC:               r.Address(own(KeyRPCAddress), defaultRPCPort),
+		Service:           r.Address(own(KeyServiceAddress), defaultRPCPort),
+		Lifeline:          r.Address(own(KeyLifelineAddress), NoDefaultPort),
+		AutomaticFailover: r.Bool(KeyAutomaticFailover),
+		Fencing: Fencing{
+			Methods:           r.Value(KeyFencingMethods).Text,
+			SSHKeyFiles:       r.List(KeySSHKeyFiles),
+			SSHConnectTimeout: r.Millis(KeySSHConnectTimeout),
+		},
+		SharedEdits: r.sharedEdits(),
+		Config:      r.conf,
+	}
+	if !r.conf.Has(own(KeyRPCAddress)) && !r.conf.Has(own(KeyServiceAddress)) {
+		r.Failf(suffixed(KeyNameNodes, nameservice), "lists %q, but %s is not set", id, own(KeyRPCAddress))
+	}
+	if nn.Service.IsZero() {
+		nn.Service = nn.RPC
+	} else if nn.RPC.IsZero() {
+		nn.RPC = nn.Service
+	}
+	web := func(key string, defaultPort int) Address {
+		a := r.Address(key, defaultPort)
+		if a.Host == "0.0.0.0" || a.Host == "::" {
+			a.Host = nn.RPC.Host
+		}
+		return a
+	}
+	policy := r.httpPolicy()
+	if policy != httpsOnly {
+		nn.HTTP = web(KeyHTTPAddress, defaultHTTPPort)
+	}
+	if policy != httpOnly {
+		nn.HTTPS = web(KeyHTTPSAddress, defaultHTTPSPort)
+	}
+	nn.ZKFC = Address{Host: nn.Service.Host, Port: int(r.integer(KeyZKFCPort, 0, 65535, "a port number"))}
+	nn.ZKFCBindHost = nn.Service.Host
+	for _, key := range []string{KeyRPCBindHost, KeyServiceBindHost} {
+		if host := r.String(key); host != "" {
+			nn.ZKFCBindHost = strings.Trim(host, "[]")
+		}
+	}
+	return nn
+}
+
+// The values of dfs.http.policy.
+const (
+	httpOnly     = "HTTP_ONLY"
+	httpsOnly    = "HTTPS_ONLY"
+	httpAndHTTPS = "HTTP_AND_HTTPS"
+)
+
+func (r *Reader) httpPolicy() string {
+	v := r.Value(KeyHTTPPolicy)
+	policy := strings.ToUpper(trim(v.Text))
+	if policy != httpOnly && policy != httpsOnly && policy != httpAndHTTPS {
+		r.reject(v, trim(v.Text), "HTTP_ONLY, HTTPS_ONLY or HTTP_AND_HTTPS")
+		return httpOnly
+	}
+	return policy
+}
+
+func (r *Reader) sharedEdits() SharedEdits {
+	v := r.Value(KeySharedEdits)
+	edits := SharedEdits{URI: trim(v.Text)}
+	rest, ok := strings.CutPrefix(edits.URI, "qjournal://")
+	if !ok {
+		return edits
+	}
+	hosts, id, _ := strings.Cut(rest, "/")
+	members := splitTrimmed(hosts, ";")
+	if len(members) == 0 || id == "" || strings.ContainsAny(rest, ", \t\n") || strings.Contains(id, "/") {
+		r.reject(v, edits.URI, "of the form qjournal://host1:8485;host2:8485;host3:8485/journalId")
+		return edits
+	}
+	edits.JournalID = id
+	for _, member := range members {
+		edits.JournalNodes = append(edits.JournalNodes, r.hostPort(v, member, defaultJournalPort))
+	}
+	return edits
+}

@@ -1,0 +1,133 @@
+package hdfsconf
+
+import (
+	"os"
+	"os/user"
+	"strings"
+)
+
+const (
+	maxSubstitutions = 20 // Hadoop's limit: the twentieth is an error
+	maxExpandedBytes = 1 << 20
+)
+
+// expand replaces references from the left, innermost first. An unbound one
+// ends the work, and one that refers to itself undoes it.
+func (c *Config) expand(v Value) (Value, error) {
+	out := v
+	for range maxSubstitutions {
+		start, end := findReference(out.Text)
+		if start < 0 {
+			return out, nil
+		}
+		reference := out.Text[start:end]
+		bound := c.variable(reference[2 : len(reference)-1])
+		if !bound.Set {
+			return out, nil
+		}
+		if strings.Contains(bound.Text, reference) {
+			return v, nil
+		}
+		if len(out.Text)-len(reference)+len(bound.Text) > maxExpandedBytes {
+			return v, v.errorf("its variables expand past the limit of %d MiB", maxExpandedBytes>>20)
+		}
+		out.Text = out.Text[:start] + bound.Text + out.Text[end:]
+		out.secret = out.secret || bound.secret
+	}
+	return v, v.errorf("it needs %d or more ${...} substitutions; look for keys that refer to each other", maxSubstitutions)
+}
+
+// findReference locates the first ${name} whose name holds no space or $.
+func findReference(s string) (start, end int) {
+	for from := 0; ; {
+		i := strings.Index(s[from:], "${")
+		if i < 0 {
+			return -1, -1
+		}
+		name := from + i + 2
+		n := strings.IndexAny(s[name:], "} $")
+		if n < 0 {
+			return -1, -1
+		}
+		if n > 0 && s[name+n] == '}' {
+			return name - 2, name + n + 1
+		}
+		from = name + n
+	}
+}
+
+// variable looks in the environment or the system properties, then in the keys.
+func (c *Config) variable(name string) Value {
+	if spec, ok := strings.CutPrefix(name, "env."); ok && spec != "" {
+		env, fallback, hasFallback := strings.Cut(spec, "-")
+		orEmpty := false
+		if hasFallback {
+			env, orEmpty = strings.CutSuffix(env, ":")
+		}
+		text, set := c.lookupEnv(env)
+		if hasFallback && (!set || orEmpty && text == "") {
+			text, set = fallback, true
+		}
+		if set {
+			return newValue(env, text, Origin{})
+		}
+	} else if v, ok := c.properties[name]; ok {
+		return v
+	} else if text := c.builtinProperty(name); text != "" {
+		return newValue(name, text, Origin{})
+	}
+	return c.raw(name)
+}
+
+// builtinProperty gives what the JVM, or Hadoop's launcher, would define.
+func (c *Config) builtinProperty(name string) string {
+	switch name {
+	case "user.name", "user.home":
+		u, err := user.Current()
+		if err != nil {
+			return "?" // as the JVM has it
+		}
+		if name == "user.home" {
+			return u.HomeDir
+		}
+		return u.Username
+	case "user.dir":
+		dir, _ := os.Getwd()
+		return dir
+	case "java.io.tmpdir":
+		return "/tmp"
+	case "file.separator":
+		return "/"
+	case "path.separator":
+		return ":"
+	case "line.separator":
+		return "\n"
+	case "java.home":
+		return c.getenv("JAVA_HOME")
+	case "hadoop.home.dir":
+		return c.getenv("HADOOP_HOME")
+	case "hadoop.log.dir":
+		return c.getenv("HADOOP_LOG_DIR")
+	}
+	return ""
+}
+
+// jvmOptions collects the -Dname=value words that Hadoop's launcher would pass
+// to the JVM of a program.
+func (l *loaded) jvmOptions(program Program) map[string]Value {
+	own := strings.ToUpper(string(program)) + "_OPTS"
+	variables := []string{"HADOOP_OPTS", "HADOOP_" + own, "HDFS_" + own}
+	if program == HAAdmin {
+		variables = append(variables, "HADOOP_CLIENT_OPTS")
+	}
+	properties := map[string]Value{}
+	for _, variable := range variables {
+		for word := range strings.FieldsSeq(l.getenv(variable)) {
+			if define, ok := strings.CutPrefix(word, "-D"); ok {
+				name, text, _ := strings.Cut(define, "=")
+				properties[name] = newValue(name, text, Origin{File: variable})
+			}
+		}
+	}
+	return properties
+}

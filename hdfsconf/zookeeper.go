@@ -1,0 +1,126 @@
+package hdfsconf
+
+import (
+	"path"
+	"strings"
+	"time"
+)
+
+// ZooKeeper says where and how a controller holds its election.
+type ZooKeeper struct {
+	Servers        []Address
+	SessionTimeout time.Duration
+	// Chroot is the path that ends the quorum string, if any.
+	Chroot      string
+	ParentZnode string
+	// Znode is the nameservice's full path: Chroot, ParentZnode and its id.
+	Znode   string
+	ACL     []ZKACL // never empty
+	Auth    []ZKAuth
+	Retries int
+}
+
+// ZKACL is one entry of a znode's ACL. It converts to go-zookeeper's zk.ACL.
+type ZKACL struct {
+	Perms  int32
+	Scheme string
+	ID     string
+}
+
+// ZKAuth is one identity to add to a session.
+type ZKAuth struct {
+	Scheme string
+	Secret Secret
+}
+
+// permissionLetters is in the order of ZooKeeper's permission bits.
+const permissionLetters = "rwcda"
+
+const maxIndirectBytes = 1 << 20
+
+func (r *Reader) zooKeeper(nameservice string) ZooKeeper {
+	zk := ZooKeeper{
+		SessionTimeout: r.Millis(KeyZKSessionTimeout),
+		ParentZnode:    r.String(KeyZKParentZnode),
+		ACL:            r.zkACL(),
+		Auth:           r.zkAuth(),
+		Retries:        r.Int(KeyZKRetries),
+	}
+	if r.String(KeyZKSessionTimeout) == "0" {
+		r.Failf(KeyZKSessionTimeout, "must be more than 0")
+	}
+	quorum := r.Value(KeyZKQuorum)
+	servers, chroot, _ := strings.Cut(trim(quorum.Text), "/")
+	for _, server := range splitTrimmed(servers, ",") {
+		zk.Servers = append(zk.Servers, r.hostPort(quorum, server, defaultZKPort))
+	}
+	if len(zk.Servers) == 0 {
+		r.Failf(KeyZKQuorum, "not set; automatic failover needs the ZooKeeper servers, as in zk1:2181,zk2:2181,zk3:2181")
+	}
+	if chroot != "" {
+		zk.Chroot = "/" + chroot
+		r.checkZnodePath(quorum, zk.Chroot)
+	}
+	r.checkZnodePath(r.Value(KeyZKParentZnode), zk.ParentZnode)
+	zk.Znode = path.Join(zk.Chroot, zk.ParentZnode, nameservice)
+	return zk
+}
+
+func (r *Reader) checkZnodePath(v Value, znode string) {
+	if unbound, _ := findReference(znode); unbound >= 0 || !path.IsAbs(znode) || path.Clean(znode) != znode {
+		r.reject(v, znode, "a znode path such as /hadoop-ha, with no / at its end")
+	}
+}
+
+// indirectList reads a comma list, from the named file if the value is @file.
+func (r *Reader) indirectList(key string) []string {
+	v := r.Value(key)
+	text := trim(v.Text)
+	if file, ok := strings.CutPrefix(text, "@"); ok {
+		data, _, err := readAtMost(trim(file), maxIndirectBytes)
+		if err == nil {
+			data, err = decode(data)
+		}
+		if err != nil {
+			r.fail(v.errorf("cannot read %s: %v", trim(file), err))
+			return nil
+		}
+		text = string(data)
+	}
+	return splitTrimmed(text, ",")
+}
+
+// zkACL and zkAuth name a bad entry by its number, as its text may be a secret.
+func (r *Reader) zkACL() []ZKACL {
+	var acl []ZKACL
+	for i, entry := range r.indirectList(KeyZKACL) {
+		first, last := strings.Index(entry, ":"), strings.LastIndex(entry, ":")
+		if first == last || strings.Trim(entry[last+1:], permissionLetters) != "" {
+			r.Failf(KeyZKACL, "entry %d is not scheme:id:permissions, with permissions out of %s", i+1, permissionLetters)
+			continue
+		}
+		parsed := ZKACL{Scheme: entry[:first], ID: entry[first+1 : last]}
+		for _, letter := range entry[last+1:] {
+			parsed.Perms |= 1 << strings.IndexRune(permissionLetters, letter)
+		}
+		acl = append(acl, parsed)
+	}
+	if len(acl) == 0 {
+		// Everything for whoever creates the znode.
+		return []ZKACL{{Perms: 1<<len(permissionLetters) - 1, Scheme: "auth"}}
+	}
+	return acl
+}
+
+func (r *Reader) zkAuth() []ZKAuth {
+	var auth []ZKAuth
+	for i, entry := range r.indirectList(KeyZKAuth) {
+		scheme, secret, ok := strings.Cut(entry, ":")
+		if !ok {
+			r.Failf(KeyZKAuth, "entry %d is not scheme:secret, as in digest:user:password", i+1)
+			continue
+		}
+		auth = append(auth, ZKAuth{Scheme: scheme, Secret: Secret{&secret}})
+	}
+	return auth
+}
