@@ -1,4 +1,4 @@
-// Package ensemble runs ZooKeeper servers, stock or ours, as processes on loopback.
+// Package ensemble runs ZooKeeper servers, stock or ours, as processes.
 package ensemble
 
 import (
@@ -37,9 +37,11 @@ type Options struct {
 	Flags []string
 	// FullSpeed leaves out the JVM flags that trade speed for a quick start. Benchmarks set it.
 	FullSpeed bool
-	// Links sends the members' traffic through relays, so that Partition works.
+	// Links sends the members' traffic through relays, so that Partition works on loopback.
 	Links bool
-	// Dir holds the members' folders; the default is a temporary one.
+	// Hosts places the members, in order; those beyond its end run on loopback.
+	Hosts []stock.Host
+	// Dir holds the members' folders, logs included; the default is a temporary one.
 	Dir string
 }
 
@@ -72,8 +74,12 @@ func New(t stock.T, o Options) *Ensemble {
 	e := &Ensemble{Options: o, t: t}
 	for id := 1; id <= o.Voters+o.Observers; id++ {
 		dir := filepath.Join(o.Dir, fmt.Sprintf("zk%d", id))
+		var host stock.Host
+		if id <= len(o.Hosts) {
+			host = o.Hosts[id-1]
+		}
 		e.Members = append(e.Members, &Member{
-			ID: id, Addr: stock.Loopback(stock.Port(t)), Observer: id > o.Voters,
+			ID: id, Host: host, Addr: host.Address(stock.Port(t)), Observer: id > o.Voters,
 			Config: filepath.Join(dir, "zoo.cfg"), DataDir: filepath.Join(dir, "data"),
 			e: e, quorumPort: stock.Port(t), electionPort: stock.Port(t),
 		})

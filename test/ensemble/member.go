@@ -20,6 +20,7 @@ type Member struct {
 	*stock.Process // the latest one; nil before the first Start
 
 	ID       int
+	Host     stock.Host
 	Addr     string // for clients
 	Observer bool
 	Config   string // the path of zoo.cfg
@@ -62,7 +63,7 @@ func (m *Member) lineFor(peer *Member) string {
 	if peer.Observer {
 		role = "observer"
 	}
-	return fmt.Sprintf("server.%d=127.0.0.1:%d:%d:%s;%s", peer.ID, quorum, election, role, peer.Addr)
+	return fmt.Sprintf("server.%d=%s:%d:%s;%s", peer.ID, peer.Host.Address(quorum), election, role, peer.Addr)
 }
 
 // ServerLine is the member's line in its own configuration, as reconfig takes it.
@@ -90,7 +91,7 @@ func (m *Member) Start() {
 	default:
 		e.t.Fatalf("no kind of ensemble is called %q", e.Kind)
 	}
-	m.Process = stock.Start(e.t, fmt.Sprintf("%s zk%d", e.Kind, m.ID), filepath.Join(filepath.Dir(m.Config), "server.log"), cmd)
+	m.Process = stock.Start(e.t, fmt.Sprintf("%s zk%d", e.Kind, m.ID), filepath.Join(filepath.Dir(m.Config), "server.log"), m.Host.Place(cmd))
 }
 
 // Status asks the member for srvr, giving it a second to answer.
