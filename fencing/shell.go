@@ -1,0 +1,161 @@
+package fencing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+
+	"understudy/hdfsconf"
+)
+
+const (
+	// How long a finished command's background children may hold its output open.
+	outputGrace = time.Second
+	// Linux will not start a program that has a longer environment variable.
+	maxVariableBytes = 128<<10 - 1
+	resolveTimeout   = 2 * time.Second
+)
+
+// shell runs the operator's command on this host.
+type shell struct {
+	command string
+	victim  *hdfsconf.NameNode
+	log     *zap.Logger
+}
+
+// String shows only the program: arguments and variables may be passwords.
+func (s *shell) String() string {
+	words := strings.Fields(s.command)
+	switch {
+	case len(words) == 0 || strings.ContainsAny(words[0], `='"`):
+		return "shell(...)"
+	case len(words) > 1:
+		return "shell(" + words[0] + " ...)"
+	}
+	return "shell(" + words[0] + ")"
+}
+
+func (s *shell) check(req Request) error {
+	if _, err := victimCommand(s.command, req.Manual); err != nil {
+		return err
+	}
+	_, err := exec.LookPath("bash")
+	return err
+}
+
+func (s *shell) fence(ctx context.Context, req Request) (string, error) {
+	command, err := victimCommand(s.command, req.Manual)
+	if err != nil {
+		return "", err
+	}
+	output := &outputLog{log: s.log.With(zap.Stringer("method", s))}
+	cmd := exec.CommandContext(ctx, "bash", "-e", "-c", command)
+	cmd.Env = s.environment(ctx, req)
+	cmd.Stdout, cmd.Stderr = output, output
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = outputGrace
+	err = cmd.Run()
+	output.flush()
+	switch {
+	case cmd.ProcessState != nil && cmd.ProcessState.Success():
+		return "exit status 0", nil
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	}
+	return "", err
+}
+
+// victimCommand picks out what to run against the victim.
+//
+// Hadoop 3 reads shell(A,B) as A for the new active and B for the old, and only
+// in a manual failover; Hadoop 2 reads it as one command. Under a controller
+// either guess could exit 0 having fenced nobody, so there it fails, as in
+// Hadoop 3. Any other commas can only be part of the command.
+func victimCommand(command string, manual bool) (string, error) {
+	commas := unquotedCommas(command)
+	if len(commas) != 1 {
+		return command, nil
+	}
+	first, second := command[:commas[0]], command[commas[0]+1:]
+	switch {
+	case second == "":
+		return first, nil
+	case manual:
+		return second, nil
+	}
+	return "", errors.New("a comma splits the command in two, which works only in a manual failover: quote the comma, or move the command to a script")
+}
+
+func unquotedCommas(command string) (offsets []int) {
+	var quote byte
+	for i := 0; i < len(command); i++ {
+		switch c := command[i]; {
+		case c == '\\' && quote != '\'':
+			i++
+		case quote != 0:
+			if c == quote {
+				quote = 0
+			}
+		case c == '\'' || c == '"':
+			quote = c
+		case c == ',':
+			offsets = append(offsets, i)
+		}
+	}
+	return offsets
+}
+
+// environment is ours, then every configuration key, then the victim's identity.
+func (s *shell) environment(ctx context.Context, req Request) []string {
+	env := os.Environ()
+	for key, value := range s.victim.Config.Raw() {
+		variable := strings.ReplaceAll(key, ".", "_") + "=" + value
+		if strings.Contains(key, "=") || strings.Contains(variable, "\x00") || len(variable) > maxVariableBytes {
+			s.log.Warn("a key cannot be passed to the fencing command", zap.String("key", key))
+			continue
+		}
+		env = append(env, variable)
+	}
+	prefixes := []string{"target_"}
+	if req.Manual {
+		prefixes = append(prefixes, "source_")
+	}
+	service := s.victim.Service
+	address := javaAddress(ctx, service)
+	for _, prefix := range prefixes {
+		env = append(env,
+			prefix+"host="+service.Host,
+			prefix+"port="+strconv.Itoa(service.Port),
+			prefix+"address="+address,
+			prefix+"nameserviceid="+s.victim.Nameservice,
+			prefix+"namenodeid="+s.victim.ID)
+	}
+	return env
+}
+
+// javaAddress prints host/ip:port, as Java's InetSocketAddress does.
+func javaAddress(ctx context.Context, address hdfsconf.Address) string {
+	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
+	defer cancel()
+	ip := "<unresolved>"
+	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", address.Host) // the command may not need it
+	for i, candidate := range ips {
+		if candidate = candidate.Unmap(); candidate.Is4() {
+			ip = candidate.String()
+			break
+		} else if i == 0 {
+			ip = "[" + candidate.String() + "]"
+		}
+	}
+	return fmt.Sprintf("%s/%s:%d", address.Host, ip, address.Port)
+}
