@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench]
+  build-tags: [bench, suites]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, misspell, nolintlint, unconvert]

@@ -114,7 +114,7 @@ func Compile(t T, path ClassPath, sources ...string) ClassPath {
 
 // QuickStart are JVM flags that trade peak speed for a cheap start. They suit
 // tests. A benchmark must not use them on anything that it times.
-var QuickStart = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:-BytecodeVerificationRemote", "-XX:-PrintWarnings"}
+var QuickStart = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"}
 
 // Java returns the command that runs class.
 func Java(path ClassPath, flags []string, class string, args ...string) *exec.Cmd {

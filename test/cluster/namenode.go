@@ -1,0 +1,126 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"understudy/internal/ha"
+	"understudy/internal/ipc"
+	"understudy/test/stock"
+)
+
+// A NameNode's states.
+const (
+	Active   = ha.Active
+	Standby  = ha.Standby
+	Observer = ha.Observer
+)
+
+const nameNodeClass = "org.apache.hadoop.hdfs.server.namenode.NameNode"
+
+// NameNode is Hadoop's NameNode. Its Name is its id.
+type NameNode struct {
+	Node
+	RPC, HTTP string
+	NameDir   string
+}
+
+func (c *Cluster) newNameNode(name string) *NameNode {
+	nn := &NameNode{Node: c.newNode(name, c.options.Place(name))}
+	nn.RPC, nn.HTTP, nn.NameDir = nn.freeAddress(), nn.freeAddress(), filepath.Join(nn.Dir, "name")
+	nn.Conf["dfs.namenode.name.dir"] = "file://" + nn.NameDir
+	return nn
+}
+
+// Key returns key with this NameNode's suffixes.
+func (nn *NameNode) Key(key string) string { return key + "." + Nameservice + "." + nn.Name }
+
+// Launch starts the process, with options such as -upgrade, and does not wait.
+func (nn *NameNode) Launch(args ...string) {
+	nn.c.t.Helper()
+	nn.launch(nn.Java(nameNodeClass, args...))
+}
+
+// Start starts the process and waits until it is a standby, or has been promoted already.
+func (nn *NameNode) Start() {
+	nn.c.t.Helper()
+	nn.Launch()
+	nn.Await("to start", func() error {
+		state, err := nn.State()
+		if err == nil && state == ha.Initializing {
+			return fmt.Errorf("it is %v", state)
+		}
+		return err
+	})
+}
+
+// MustRun runs the NameNode as a tool, such as -format or -bootstrapStandby.
+func (nn *NameNode) MustRun(args ...string) {
+	nn.c.t.Helper()
+	stock.MustRun(nn.c.t, nn.Java(nameNodeClass, args...))
+}
+
+// Service returns a client for the HA calls; the caller closes it.
+func (nn *NameNode) Service() *ha.ServiceClient {
+	user, err := ha.UserName()
+	stock.Check(nn.c.t, err)
+	return ha.NewServiceClient(nn.RPC, ipc.ClientOptions{User: user, ConnectTimeout: time.Second})
+}
+
+// Status asks the NameNode, giving it 3 s.
+func (nn *NameNode) Status() (ha.Status, error) {
+	client := nn.Service()
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	return client.Status(ctx)
+}
+
+// State is the state in Status.
+func (nn *NameNode) State() (ha.State, error) {
+	status, err := nn.Status()
+	return status.State, err
+}
+
+// AwaitState waits until the NameNode says that it is in this state.
+func (nn *NameNode) AwaitState(want ha.State) {
+	nn.c.t.Helper()
+	nn.Await("to be "+want.String(), func() error {
+		state, err := nn.State()
+		if err == nil && state != want {
+			return fmt.Errorf("it is %v", state)
+		}
+		return err
+	})
+}
+
+// Transition changes the state by hand, as --forcemanual does.
+func (nn *NameNode) Transition(to ha.State) {
+	nn.c.t.Helper()
+	client := nn.Service()
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), stock.Patience)
+	defer cancel()
+	transition := map[ha.State]func(context.Context, ha.Source) error{
+		Active: client.TransitionToActive, Standby: client.TransitionToStandby, Observer: client.TransitionToObserver,
+	}
+	stock.Check(nn.c.t, transition[to](ctx, ha.ByUserForced))
+}
+
+// Promotions returns when each of its promotions began, to the millisecond, by its own log.
+func (nn *NameNode) Promotions() []time.Time {
+	var began []time.Time
+	var leftStandby time.Time
+	for line := range strings.Lines(nn.Log()) {
+		stamp, rest, _ := strings.Cut(line, " ")
+		if strings.Contains(rest, "Stopping services started for standby state") {
+			leftStandby, _ = time.Parse(logTime, stamp)
+		} else if strings.Contains(rest, "Starting services required for active state") {
+			began = append(began, leftStandby)
+		}
+	}
+	return began
+}
