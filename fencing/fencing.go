@@ -16,13 +16,8 @@ import (
 	"understudy/hdfsconf"
 )
 
-const (
-	// DefaultTimeout is each method's deadline unless configured.
-	DefaultTimeout = time.Minute
-	// With a death certificate an sshfence cannot change the outcome, so a
-	// failover does not wait long for it.
-	certifiedTimeout = 2 * time.Second
-)
+// DefaultTimeout is each method's deadline unless configured.
+const DefaultTimeout = time.Minute
 
 // Options are the settings that Hadoop has no key for. The zero value is usable.
 type Options struct {
@@ -32,71 +27,81 @@ type Options struct {
 	// KnownHosts is where sshfence checks and records host keys. If empty, it
 	// is ~/.ssh/known_hosts, and /etc/ssh/ssh_known_hosts is checked too.
 	KnownHosts string
+	// Manual marks `haadmin -failover`, where Hadoop calls the victim the "source".
+	Manual bool
 }
 
-// AddFlags declares the options as --fence-timeout and --fence-known-hosts.
+// AddFlags declares the settings --fence-timeout and --fence-known-hosts.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.Timeout, "fence-timeout", DefaultTimeout, "deadline of each fencing method")
 	flags.StringVar(&o.KnownHosts, "fence-known-hosts", "", "file of SSH host keys for sshfence (default ~/.ssh/known_hosts)")
 }
 
-// Request holds what the caller knows about one occasion for fencing.
-type Request struct {
-	// Certified says that the victim has a death certificate. That stands in for
-	// an sshfence that fails. A failing shell stays the operator's veto.
-	Certified bool
-	// Manual marks `haadmin -failover`, where Hadoop calls the victim the "source".
-	Manual bool
-}
-
-// Attempt is one run of one method.
+// Attempt is one run of one method. The victim is fenced if Err is nil.
 type Attempt struct {
-	// Method is safe to show: it leaves out a shell command's arguments.
 	Method   string
 	Duration time.Duration
 	// Evidence says what a method that succeeded saw or did.
 	Evidence string
 	Err      error
-	// Excused is set if the method failed and the death certificate stood in.
-	Excused bool
 }
-
-// Succeeded reports whether the attempt fenced the victim.
-func (a Attempt) Succeeded() bool { return a.Err == nil || a.Excused }
 
 func (a Attempt) String() string {
 	took := a.Duration.Round(time.Millisecond)
-	switch {
-	case a.Err == nil:
-		return fmt.Sprintf("%s succeeded in %v: %s", a.Method, took, a.Evidence)
-	case a.Excused:
-		return fmt.Sprintf("%s failed in %v, but a death certificate stands in for it: %v", a.Method, took, a.Err)
+	if a.Err != nil {
+		return fmt.Sprintf("%s failed in %v: %v", a.Method, took, a.Err)
 	}
-	return fmt.Sprintf("%s failed in %v: %v", a.Method, took, a.Err)
+	return fmt.Sprintf("%s succeeded in %v: %s", a.Method, took, a.Evidence)
 }
 
-// ErrNotFenced is matched by every error of [Fencer.Fence].
-var ErrNotFenced = errors.New("no fencing method succeeded")
-
-// method is one line of the list, bound to a victim.
-type method interface {
-	fmt.Stringer
+// mechanism is a way to fence one victim.
+type mechanism interface {
 	// fence returns soon after ctx ends.
-	fence(ctx context.Context, req Request) (evidence string, err error)
+	fence(ctx context.Context) (evidence string, err error)
 	// check finds, without the network, what will make fence fail.
-	check(req Request) error
+	check() error
 }
 
-// Fencer fences one NameNode. It is safe for concurrent use.
-type Fencer struct {
-	methods []method
-	timeout time.Duration
-	log     *zap.Logger
+// Method is one line of the list, bound to its victim. It is safe for concurrent use.
+type Method struct {
+	name      string
+	mechanism mechanism
+	timeout   time.Duration
+	log       *zap.Logger
 }
+
+// String is safe to show: it leaves out a shell command's arguments.
+func (m *Method) String() string { return m.name }
+
+// SSHAddress returns the host:port that an sshfence logs in to, or "" for a shell.
+func (m *Method) SSHAddress() string {
+	if s, ok := m.mechanism.(*sshfence); ok {
+		return s.addr()
+	}
+	return ""
+}
+
+// Fence runs the method once, under its own deadline, and logs the outcome.
+func (m *Method) Fence(ctx context.Context) Attempt {
+	ctx, cancel := context.WithTimeoutCause(ctx, m.timeout, fmt.Errorf("not done within %v (fence-timeout)", m.timeout))
+	defer cancel()
+	start := time.Now()
+	evidence, err := m.mechanism.fence(ctx)
+	attempt := Attempt{Method: m.name, Duration: time.Since(start), Evidence: evidence, Err: err}
+	if err != nil {
+		m.log.Warn("fencing failed", zap.Duration("took", attempt.Duration), zap.Error(err))
+	} else {
+		m.log.Info("fenced", zap.Duration("took", attempt.Duration), zap.String("evidence", evidence))
+	}
+	return attempt
+}
+
+// Methods are the ways to fence one NameNode, in order.
+type Methods []*Method
 
 // New parses the methods configured for victim. It does no I/O. It fails if
 // there are none or one is malformed, naming the file, line and key.
-func New(victim *hdfsconf.NameNode, options Options) (*Fencer, error) {
+func New(victim *hdfsconf.NameNode, options Options) (Methods, error) {
 	if options.Timeout < 0 {
 		return nil, fmt.Errorf("fence-timeout is %v: it must be positive", options.Timeout)
 	}
@@ -104,84 +109,54 @@ func New(victim *hdfsconf.NameNode, options Options) (*Fencer, error) {
 	if err != nil {
 		return nil, victim.Config.Errorf(hdfsconf.KeyFencingMethods, "%v", err)
 	}
-	f := &Fencer{
-		timeout: cmp.Or(options.Timeout, DefaultTimeout),
-		log:     cmp.Or(options.Logger, zap.NewNop()).With(zap.String("victim", victim.ID)),
-	}
-	for _, spec := range specs {
+	methods := make(Methods, len(specs))
+	for i, spec := range specs {
+		log := cmp.Or(options.Logger, zap.NewNop()).With(zap.String("victim", victim.ID), zap.Stringer("method", spec))
+		methods[i] = &Method{name: spec.String(), timeout: cmp.Or(options.Timeout, DefaultTimeout), log: log}
 		switch spec.kind {
 		case kindShell:
-			f.methods = append(f.methods, &shell{command: spec.command, victim: victim, log: f.log})
+			methods[i].mechanism = &shell{command: spec.command, manual: options.Manual, victim: victim, log: log}
 		case kindSSH:
-			f.methods = append(f.methods, &sshfence{
-				user: spec.user, port: spec.port, victim: victim, log: f.log,
-				hostKeys: &hostKeys{file: options.KnownHosts, log: f.log},
-			})
+			methods[i].mechanism = &sshfence{
+				user: spec.user, port: spec.port, victim: victim, log: log,
+				hostKeys: &hostKeys{file: options.KnownHosts, log: log},
+			}
 		}
 	}
-	return f, nil
-}
-
-// Methods returns the methods in order, named as in an [Attempt].
-func (f *Fencer) Methods() []string {
-	names := make([]string, len(f.methods))
-	for i, m := range f.methods {
-		names[i] = m.String()
-	}
-	return names
+	return methods, nil
 }
 
 // Check returns the reasons why methods are bound to fail, such as an
 // unreadable key, so that they come to light before a failover. It touches
 // neither the victim nor the network.
-func (f *Fencer) Check(req Request) []error {
+func (ms Methods) Check() []error {
 	var problems []error
-	for _, m := range f.methods {
-		if err := m.check(req); err != nil {
+	for _, m := range ms {
+		if err := m.mechanism.check(); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", m, err))
 		}
 	}
 	return problems
 }
 
-// Fence runs the methods in order until one succeeds, and logs and returns each
-// attempt. The victim is fenced if and only if the error is nil.
-func (f *Fencer) Fence(ctx context.Context, req Request) ([]Attempt, error) {
+// ErrNotFenced is matched by every error of [Methods.Fence].
+var ErrNotFenced = errors.New("no fencing method succeeded")
+
+// Fence runs the methods in order until one succeeds, and returns each attempt.
+// The victim is fenced if and only if the error is nil.
+func (ms Methods) Fence(ctx context.Context) ([]Attempt, error) {
 	var attempts []Attempt
 	var failures []string
-	for _, m := range f.methods {
+	for _, m := range ms {
 		if ctx.Err() != nil {
 			return attempts, fmt.Errorf("%w: %w", ErrNotFenced, ctx.Err())
 		}
-		attempt := f.try(ctx, m, req)
+		attempt := m.Fence(ctx)
 		attempts = append(attempts, attempt)
-		if attempt.Succeeded() {
-			f.log.Info(attempt.String())
+		if attempt.Err == nil {
 			return attempts, nil
 		}
-		f.log.Warn(attempt.String())
 		failures = append(failures, attempt.String())
 	}
 	return attempts, fmt.Errorf("%w: %s", ErrNotFenced, strings.Join(failures, "; "))
-}
-
-func (f *Fencer) try(ctx context.Context, m method, req Request) Attempt {
-	_, bySSH := m.(*sshfence)
-	excusable := bySSH && req.Certified
-	timeout := f.timeout
-	if excusable {
-		timeout = min(timeout, certifiedTimeout)
-	}
-	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not done within %v", timeout))
-	defer cancel()
-
-	start := time.Now()
-	evidence, err := m.fence(limited, req)
-	return Attempt{
-		Method:   m.String(),
-		Duration: time.Since(start),
-		Evidence: evidence,
-		Err:      err,
-		Excused:  err != nil && excusable && ctx.Err() == nil,
-	}
 }

@@ -32,12 +32,35 @@ type spec struct {
 	port    int    // sshfence
 }
 
+// String shows only the program of a command: arguments and variables may be passwords.
+func (s spec) String() string {
+	words := strings.Fields(s.command)
+	switch {
+	case s.kind == kindSSH && s.port != defaultSSHPort:
+		return fmt.Sprintf("sshfence(%s:%d)", s.user, s.port)
+	case s.kind == kindSSH && s.user != "":
+		return "sshfence(" + s.user + ")"
+	case s.kind == kindSSH:
+		return "sshfence"
+	case len(words) == 0 || strings.ContainsAny(words[0], `='"`):
+		return "shell(...)"
+	case len(words) > 1:
+		return "shell(" + words[0] + " ...)"
+	}
+	return "shell(" + words[0] + ")"
+}
+
 var methodLine = regexp.MustCompile(`^([a-zA-Z0-9.$]+)(?:\((.+)\))?$`)
 
-// Validate checks a value of dfs.ha.fencing.methods.
-func Validate(methods string) error {
-	_, err := parse(methods)
-	return err
+// Describe checks a value of dfs.ha.fencing.methods, and names its methods as
+// [Method.String] does.
+func Describe(methods string) ([]string, error) {
+	specs, err := parse(methods)
+	var names []string
+	for _, spec := range specs {
+		names = append(names, spec.String())
+	}
+	return names, err
 }
 
 // parse reads one method from each line. Its errors never quote a line, which

@@ -28,38 +28,27 @@ const (
 // shell runs the operator's command on this host.
 type shell struct {
 	command string
+	manual  bool
 	victim  *hdfsconf.NameNode
 	log     *zap.Logger
 }
 
-// String shows only the program: arguments and variables may be passwords.
-func (s *shell) String() string {
-	words := strings.Fields(s.command)
-	switch {
-	case len(words) == 0 || strings.ContainsAny(words[0], `='"`):
-		return "shell(...)"
-	case len(words) > 1:
-		return "shell(" + words[0] + " ...)"
-	}
-	return "shell(" + words[0] + ")"
-}
-
-func (s *shell) check(req Request) error {
-	if _, err := victimCommand(s.command, req.Manual); err != nil {
+func (s *shell) check() error {
+	if _, err := victimCommand(s.command, s.manual); err != nil {
 		return err
 	}
 	_, err := exec.LookPath("bash")
 	return err
 }
 
-func (s *shell) fence(ctx context.Context, req Request) (string, error) {
-	command, err := victimCommand(s.command, req.Manual)
+func (s *shell) fence(ctx context.Context) (string, error) {
+	command, err := victimCommand(s.command, s.manual)
 	if err != nil {
 		return "", err
 	}
-	output := &outputLog{log: s.log.With(zap.Stringer("method", s))}
+	output := &outputLog{log: s.log}
 	cmd := exec.CommandContext(ctx, "bash", "-e", "-c", command)
-	cmd.Env = s.environment(ctx, req)
+	cmd.Env = s.environment(ctx)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -116,7 +105,7 @@ func unquotedCommas(command string) (offsets []int) {
 }
 
 // environment is ours, then every configuration key, then the victim's identity.
-func (s *shell) environment(ctx context.Context, req Request) []string {
+func (s *shell) environment(ctx context.Context) []string {
 	env := os.Environ()
 	for key, value := range s.victim.Config.Raw() {
 		variable := strings.ReplaceAll(key, ".", "_") + "=" + value
@@ -127,7 +116,7 @@ func (s *shell) environment(ctx context.Context, req Request) []string {
 		env = append(env, variable)
 	}
 	prefixes := []string{"target_"}
-	if req.Manual {
+	if s.manual {
 		prefixes = append(prefixes, "source_")
 	}
 	service := s.victim.Service

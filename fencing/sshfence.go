@@ -39,21 +39,11 @@ type sshfence struct {
 	log      *zap.Logger
 }
 
-func (s *sshfence) String() string {
-	switch {
-	case s.port != defaultSSHPort:
-		return fmt.Sprintf("sshfence(%s:%d)", s.user, s.port)
-	case s.user != "":
-		return "sshfence(" + s.user + ")"
-	}
-	return "sshfence"
-}
-
 func (s *sshfence) addr() string {
 	return net.JoinHostPort(s.victim.Service.Host, strconv.Itoa(s.port))
 }
 
-func (s *sshfence) check(Request) error {
+func (s *sshfence) check() error {
 	identities, err := loadIdentities(context.Background(), s.victim.Fencing.SSHKeyFiles)
 	if err != nil {
 		return err
@@ -63,7 +53,7 @@ func (s *sshfence) check(Request) error {
 	return err
 }
 
-func (s *sshfence) fence(ctx context.Context, _ Request) (string, error) {
+func (s *sshfence) fence(ctx context.Context) (string, error) {
 	service := s.victim.Service
 	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", service.Host)
 	if err != nil {
@@ -119,7 +109,7 @@ func (s *sshfence) runScript(client *ssh.Client, args string) (verdict, detail s
 	}
 	// The script goes by standard input, so any login shell can start it.
 	session.Stdin = strings.NewReader(killScript)
-	stderr := &outputLog{log: s.log.With(zap.Stringer("method", s))}
+	stderr := &outputLog{log: s.log}
 	session.Stderr = stderr
 	stdout, err := session.StdoutPipe()
 	if err == nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -31,7 +32,7 @@ type ServerOptions struct {
 type Server struct {
 	options     ServerOptions
 	protocols   map[string]map[string]handler // fixed once Serve is called
-	connections *semaphore.Weighted
+	connections atomic.Int64
 	frameBytes  *semaphore.Weighted
 }
 
@@ -42,12 +43,14 @@ func NewServer(options ServerOptions) *Server {
 	options.MaxConnections = cmp.Or(options.MaxConnections, 1024)
 	options.StallTimeout = cmp.Or(options.StallTimeout, time.Minute)
 	return &Server{
-		options:     options,
-		protocols:   map[string]map[string]handler{},
-		connections: semaphore.NewWeighted(int64(options.MaxConnections)),
-		frameBytes:  semaphore.NewWeighted(2 * int64(options.MaxFrameBytes)),
+		options:    options,
+		protocols:  map[string]map[string]handler{},
+		frameBytes: semaphore.NewWeighted(2 * int64(options.MaxFrameBytes)),
 	}
 }
+
+// Connections returns how many are open.
+func (s *Server) Connections() int { return int(s.connections.Load()) }
 
 // Serve answers calls until ctx ends, and then returns nil. Before it returns,
 // the listener and all connections are closed and every handler has finished.
@@ -62,9 +65,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	for {
 		socket, err := listener.Accept()
 		switch {
-		case err == nil && s.connections.TryAcquire(1):
+		case err == nil && s.Connections() < s.options.MaxConnections:
+			s.connections.Add(1)
 			conns.Go(func() {
-				defer s.connections.Release(1)
+				defer s.connections.Add(-1)
 				s.serveConn(ctx, socket)
 			})
 		case err == nil:

@@ -17,5 +17,7 @@ func FindListener(...netip.AddrPort) (*Process, error) { return nil, ErrCannotSe
 func Open(int) (*Process, error)                       { return nil, ErrCannotSee }
 func (*Process) State() (State, error)                 { return Running, ErrCannotSee }
 func (*Process) Wait(context.Context) error            { return ErrCannotSee }
+func (*Process) WaitDead(context.Context) error        { return ErrCannotSee }
+func (*Process) CommandLine() ([]string, error)        { return nil, ErrCannotSee }
 func (*Process) Kill() error                           { return ErrCannotSee }
 func (*Process) Close()                                {}

@@ -2,7 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +9,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"time"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -180,37 +179,11 @@ func (p *Process) list(name string) ([]string, error) {
 	return dir.Readdirnames(0)
 }
 
-// Wait returns nil once the process is [Gone], using no CPU meanwhile. To
-// learn of a death sooner, poll State for [Exiting].
-func (p *Process) Wait(ctx context.Context) error {
-	fd, err := unix.PidfdOpen(p.PID, 0)
-	if err != nil {
-		return p.poll(ctx) // gone already, or Linux before 5.3
+// CommandLine returns the process's arguments, or none once it is exiting.
+func (p *Process) CommandLine() ([]string, error) {
+	text, err := p.dir.ReadFile("cmdline")
+	if err != nil || len(text) == 0 {
+		return nil, err
 	}
-	_ = unix.SetNonblock(fd, true) // on failure, Read below fails and we poll
-	pidfd := os.NewFile(uintptr(fd), "pidfd")
-	defer pidfd.Close()
-	defer context.AfterFunc(ctx, func() { pidfd.Close() })()
-
-	// The first check also shows that the new pidfd is this process's.
-	if raw, err := pidfd.SyscallConn(); err == nil {
-		_ = raw.Read(func(uintptr) bool { // poll reports the outcome
-			state, err := p.State()
-			return err != nil || state.Dead()
-		})
-	}
-	return p.poll(ctx)
-}
-
-func (p *Process) poll(ctx context.Context) error {
-	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
-		if state, err := p.State(); err != nil || state == Gone {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
-	}
+	return strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00"), nil
 }
