@@ -71,6 +71,8 @@ type Mem struct {
 	crashed  bool
 	boot     int   // files opened in an earlier boot are dead
 	capacity int64 // 0 means unlimited
+
+	lossySync bool
 }
 
 type inode struct {
@@ -80,6 +82,7 @@ type inode struct {
 
 	data, syncedData []byte // files
 	unsynced         []fileChange
+	lost             bool // data has changes that are neither synced nor in unsynced
 	lockedBy         *memFile
 }
 

@@ -35,9 +35,10 @@ func (n *inode) change(c fileChange) {
 }
 
 func (n *inode) revertFile(survives func() bool) {
-	if len(n.unsynced) == 0 {
+	if len(n.unsynced) == 0 && !n.lost {
 		return
 	}
+	n.lost = false
 	for _, c := range n.unsynced {
 		if c.truncate && survives() {
 			n.syncedData = c.applyTo(n.syncedData)
@@ -140,6 +141,9 @@ func (f *memFile) Sync() error {
 	f.m.mu.Lock()
 	defer f.m.mu.Unlock()
 	if err := f.step(OpSync); err != nil {
+		if f.m.lossySync && f.usable(OpSync) == nil {
+			f.inode.unsynced, f.inode.lost = nil, true
+		}
 		return err
 	}
 	for _, c := range f.inode.unsynced {

@@ -22,3 +22,5 @@ func (f osFile) Sync() error {
 		}
 	}
 }
+
+func (f osFile) evict() { _ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED) } // advice only
