@@ -1,0 +1,183 @@
+package core
+
+import (
+	"time"
+
+	"understudy/internal/ha"
+)
+
+// local is what we know of our own NameNode.
+type local struct {
+	// known is false until the first check ends.
+	known bool
+	// trouble is why the NameNode may not be active: nothing, if it is healthy.
+	trouble      reason
+	troubleSince time.Time
+	// status is its last answer, or what our last transition made it.
+	status ha.Status
+
+	txID int64
+
+	check     call
+	nextCheck time.Time
+	// rechecking is set during the second try after a broken connection.
+	rechecking bool
+
+	// transition is our Promote or Demote. No check runs beside it: the NameNode
+	// would block the check, and its answer could be out of date.
+	transition call
+	nextDemote time.Time
+	// promotionOpen lasts from a Promote until we know that it is over, one way or the other.
+	promotionOpen  bool
+	promotionSince time.Time
+
+	// process gave the last answer, and no later one has had a Promote from us.
+	process      ProcessID
+	stopped      bool
+	stoppedSince time.Time
+}
+
+func (l *local) healthy() bool { return l.known && l.trouble.cause == "" }
+func (l *local) dead() bool    { return l.trouble.cause == Died }
+func (l *local) active() bool  { return l.status.State == ha.Active }
+
+func (c *Controller) setTrouble(trouble reason) {
+	l := &c.local
+	if l.known && l.trouble.cause == trouble.cause {
+		return
+	}
+	switch {
+	case trouble.cause == "":
+		c.say("the NameNode is healthy, and %v", l.status.State)
+	case !l.known && trouble.cause == Unreachable:
+		c.say("waiting for the NameNode: %s", trouble.evidence)
+	default:
+		c.warn("the NameNode is out of the election: %s (%s)", causeText[trouble.cause], trouble.evidence)
+	}
+	if trouble.cause == Slow || trouble.cause == Unhealthy {
+		c.emit(DumpStacks{})
+	}
+	l.known, l.trouble, l.troubleSince = true, trouble, c.now
+}
+
+func (c *Controller) monitorHealth() {
+	l := &c.local
+	if l.check.busy() && c.due(l.check.since.Add(c.healthTimeout())) {
+		c.timeOut(&l.check, "silent for "+c.now.Sub(l.check.since).Round(time.Millisecond).String())
+	}
+	if !l.check.busy() && !l.transition.busy() && c.due(l.nextCheck) {
+		c.start(&l.check, CheckHealth{len(c.peers) > 1}, 0, c.checked)
+	}
+}
+
+func (c *Controller) checked(r Result) {
+	l := &c.local
+	l.nextCheck = c.now.Add(c.config.CheckInterval)
+	rechecked := l.rechecking
+	l.rechecking = false
+	switch r.Outcome {
+	case OK, Sick:
+		if l.healthy() && r.Status.State != l.status.State {
+			c.say("the NameNode is now %v", r.Status.State)
+		}
+		// A transition holds the monitor that this check needed, so none is under way.
+		l.status, l.txID, l.promotionOpen = r.Status, r.TxID, false
+		l.process, l.stopped = r.Process, l.stopped && r.Process == l.process
+		if r.Outcome == Sick {
+			c.setTrouble(reason{Unhealthy, r.Detail})
+		} else if r.Status.State == ha.Initializing {
+			c.setTrouble(reason{Unreachable, "it is starting"})
+		} else {
+			c.setTrouble(reason{})
+		}
+		return
+	case Unknown:
+		// A live NameNode may close a connection. A dead one refuses the next.
+		if !rechecked {
+			l.rechecking, l.nextCheck = true, c.now
+			return
+		}
+	case Refused:
+		l.promotionOpen = false
+	}
+	l.nextCheck = c.now.Add(c.config.RetryInterval)
+	switch {
+	case l.dead():
+	case r.Outcome == timedOut:
+		c.setTrouble(reason{Slow, r.Detail})
+	default:
+		c.setTrouble(reason{Unreachable, r.Detail})
+	}
+}
+
+func (c *Controller) linkClosed() {
+	if c.local.healthy() {
+		c.local.nextCheck = c.now
+	}
+}
+
+func (c *Controller) processChanged(e ProcessChanged) {
+	l := &c.local
+	if e.Process != l.process {
+		return
+	}
+	l.stopped, l.stoppedSince = e.State == Stopped, c.now
+	if e.State != Dead {
+		return
+	}
+	// Answers still on their way are the dead process's.
+	c.cancel(&l.check)
+	if l.transition.busy() {
+		c.timeOut(&l.transition, e.Detail)
+	}
+	l.status, l.promotionOpen, l.process = ha.Status{}, false, 0
+	l.nextCheck = c.now.Add(c.config.RetryInterval)
+	c.setTrouble(reason{Died, c.watch.killedFor + e.Detail})
+	c.watch.killedFor = ""
+}
+
+// transit runs a Promote or a Demote.
+func (c *Controller) transit(task Task, to ha.State, timeout time.Duration, then func(Result)) {
+	l := &c.local
+	c.cancel(&l.check)
+	c.start(&l.transition, task, timeout, func(r Result) {
+		l.nextCheck = c.now
+		if r.Outcome == OK {
+			l.status = ha.Status{State: to, Ready: true}
+		}
+		then(r)
+	})
+}
+
+func (c *Controller) demote(why reason, then func(Result)) {
+	timer, wasActive := stopwatch{mark: c.now}, c.local.active()
+	c.transit(Demote{}, ha.Standby, c.config.StepDownTimeout, func(r Result) {
+		if r.Outcome != OK {
+			c.warn("the NameNode did not step down: %s", r.Detail)
+			c.local.nextDemote = c.now.Add(backoff)
+		} else if wasActive {
+			timer.lap(c.now, "step-down", "")
+			c.record(Demoted, c.config.Self, "", why, timer.phases)
+		}
+		then(r)
+	})
+}
+
+// demoteIfReplaced stops a deposed active from serving stale reads. An active
+// that has merely lost the lock is left alone: the winner may yet give up.
+func (c *Controller) demoteIfReplaced() {
+	l, v := &c.local, c.election.view
+	if !l.active() || l.transition.busy() || !c.election.connected || c.ownBreadcrumb() {
+		return
+	}
+	// A check must follow each try, or a NameNode that has gone would be asked for ever.
+	if cause := l.trouble.cause; cause != "" && cause != Unhealthy || !c.due(l.nextDemote) {
+		return
+	}
+	switch {
+	case v.Breadcrumb.Exists():
+		c.demote(reason{Replaced, "the breadcrumb names " + v.Breadcrumb.NameNode}, func(Result) {})
+	case v.Lock.Held() && v.Lock.NameNode != c.config.Self:
+		c.demote(reason{Replaced, v.Lock.NameNode + " holds the lock"}, func(Result) {})
+	}
+}

@@ -1,0 +1,93 @@
+package zkfc
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"understudy/hdfsconf"
+	"understudy/internal/hadooppb"
+)
+
+// lookupTimeout keeps a dead name server from holding up an election.
+const lookupTimeout = 2 * time.Second
+
+// identity is how NameNodes are named in the lock and the breadcrumb.
+type identity struct {
+	nameservice *hdfsconf.Nameservice
+	// info is the local NameNode's ActiveNodeInfo. Java compares these bytes with its own.
+	info []byte
+	// judged is the last breadcrumb looked at, and verdict what movedFrom made of it.
+	judged  *hadooppb.ActiveNodeInfo
+	verdict string
+	own     *hadooppb.ActiveNodeInfo
+}
+
+func newIdentity(ctx context.Context, config *hdfsconf.Controller) *identity {
+	local := config.Local
+	own := &hadooppb.ActiveNodeInfo{
+		NameserviceId: &local.Nameservice, NamenodeId: &local.ID, Hostname: new(javaHostName(ctx, local.Service.Host)),
+		Port: new(int32(local.Service.Port)), ZkfcPort: new(int32(local.ZKFC.Port)),
+	}
+	info, err := proto.Marshal(own)
+	if err != nil {
+		panic(err) // every required field is set
+	}
+	return &identity{nameservice: config.Nameservice, info: info, own: own}
+}
+
+// javaHostName is InetSocketAddress.getHostName: a name stays as it is, and an
+// IP address becomes the name that it maps to, if that maps back.
+func javaHostName(ctx context.Context, host string) string {
+	ip, err := netip.ParseAddr(host)
+	if err != nil {
+		return host
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	if names, _ := net.DefaultResolver.LookupAddr(ctx, host); len(names) > 0 {
+		if name := strings.TrimSuffix(names[0], "."); slices.Contains(resolve(ctx, name), ip) {
+			return name
+		}
+	}
+	return host
+}
+
+func resolve(ctx context.Context, host string) []netip.Addr {
+	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	for i, ip := range ips {
+		ips[i] = ip.Unmap()
+	}
+	return ips
+}
+
+// movedFrom returns the breadcrumb's address if the configuration no longer has that NameNode there.
+func (id *identity) movedFrom(ctx context.Context, crumb *hadooppb.ActiveNodeInfo) string {
+	if crumb == nil || proto.Equal(crumb, id.own) {
+		return ""
+	}
+	if !proto.Equal(crumb, id.judged) {
+		recorded := hdfsconf.Address{Host: crumb.GetHostname(), Port: int(crumb.GetPort())}
+		id.judged, id.verdict = crumb, recorded.String()
+		if nn := id.nameservice.NameNode(crumb.GetNamenodeId()); nn != nil && samePlace(ctx, recorded, nn.Service) {
+			id.verdict = ""
+		}
+	}
+	return id.verdict
+}
+
+// samePlace is true unless recorded leads somewhere that configured does not.
+func samePlace(ctx context.Context, recorded, configured hdfsconf.Address) bool {
+	if recorded.Port != configured.Port || strings.EqualFold(recorded.Host, configured.Host) {
+		return recorded.Port == configured.Port
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	then, now := resolve(ctx, recorded.Host), resolve(ctx, configured.Host)
+	return len(then) == 0 || slices.ContainsFunc(then, func(ip netip.Addr) bool { return slices.Contains(now, ip) })
+}

@@ -1,0 +1,79 @@
+package zkfc
+
+import (
+	"context"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"understudy/fencing"
+	"understudy/hdfsconf"
+	"understudy/internal/ha"
+	"understudy/zkfc/core"
+)
+
+// peer is another NameNode of the nameservice.
+type peer struct {
+	*hdfsconf.NameNode
+	service      *ha.ServiceClient
+	transactions *ha.NamenodeClient
+	methods      fencing.Methods
+}
+
+// newPeers fails unless every NameNode can be fenced: ours too, which the others must do.
+func newPeers(c *controller, options fencing.Options) (map[string]*peer, error) {
+	peers := map[string]*peer{}
+	for _, nn := range c.config.Nameservice.NameNodes {
+		methods, err := fencing.New(nn, options)
+		if err != nil {
+			return nil, err
+		}
+		if nn == c.config.Local {
+			continue
+		}
+		for _, err := range methods.Check() {
+			c.log.Warn("a method for fencing "+nn.ID+" will fail", zap.Error(err))
+		}
+		if !slices.ContainsFunc(methods, func(m *fencing.Method) bool { return m.SSHAddress() == "" }) {
+			c.log.Warn("sshfence is the only way to fence " + nn.ID + ", so if its host is lost there will be no failover until an operator runs `haadmin -confirmFenced " +
+				nn.ID + "`. With JournalNodes, adding shell(/bin/true) to " + hdfsconf.KeyFencingMethods + " is safe for writes")
+		}
+		peers[nn.ID] = &peer{
+			NameNode: nn, methods: methods,
+			service:      ha.NewServiceClient(nn.Service.String(), c.client),
+			transactions: ha.NewNamenodeClient(nn.Service.String(), c.client),
+		}
+	}
+	return peers, nil
+}
+
+func (p *peer) describe() core.Peer {
+	described := core.Peer{NameNode: p.ID, Address: p.Service.String(), Controller: p.ZKFC.String()}
+	for _, method := range p.methods {
+		described.Methods = append(described.Methods, core.Method{Name: method.String(), SSHAddress: method.SSHAddress()})
+	}
+	return described
+}
+
+func (p *peer) probe(ctx context.Context, txID bool) core.Result {
+	status, err := p.service.Status(ctx)
+	if err != nil && ctx.Err() != nil {
+		// The next probe must not queue behind this one on a connection that may be dead.
+		p.service.Disconnect()
+		p.transactions.Disconnect()
+	}
+	result := resultOf(err)
+	result.Status = status
+	if txID {
+		return withTxID(ctx, result, p.transactions)
+	}
+	return result
+}
+
+func (p *peer) fence(ctx context.Context, method int) core.Result {
+	attempt := p.methods[method].Fence(ctx)
+	if attempt.Err != nil {
+		return core.Result{Outcome: core.Failed, Detail: printable(attempt.Err.Error())}
+	}
+	return core.Result{Detail: printable(attempt.Evidence)}
+}

@@ -1,0 +1,199 @@
+package znodes
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-zookeeper/zk"
+	"google.golang.org/protobuf/proto"
+
+	"understudy/internal/hadooppb"
+	"understudy/zkfc/core"
+)
+
+// ErrNotFormatted is matched when the nameservice's znode does not exist.
+var ErrNotFormatted = errors.New("does not exist: run `zkfc -formatZK` once")
+
+// unreadable stands for the NameNode of a lock or breadcrumb that is not an ActiveNodeInfo.
+const unreadable = "unknown"
+
+// Reading is a core.View with what only the caller can judge.
+type Reading struct {
+	core.View
+	// BreadcrumbInfo is nil if there is no breadcrumb, or it cannot be decoded.
+	BreadcrumbInfo *hadooppb.ActiveNodeInfo
+}
+
+type znode struct {
+	data []byte
+	stat *zk.Stat // nil if absent
+}
+
+// Read reads the election's znodes and leaves watches on them. Calls must not overlap.
+func (s *Session) Read() (Reading, error) {
+	// The reads are not atomic, so they are repeated until the list of children agrees with them.
+	for range 100 {
+		if err := s.catchUp(); err != nil {
+			return Reading{}, err
+		}
+		reading, settled, err := s.readOnce()
+		if settled && s.synced == s.conn.SessionID() || err != nil {
+			return reading, err
+		}
+	}
+	return Reading{}, fmt.Errorf("%s keeps changing while it is read", s.config.Znode)
+}
+
+func (s *Session) readOnce() (r Reading, settled bool, err error) {
+	names := [...]string{core.LockNode, core.BreadcrumbNode, core.NoteNode}
+	var (
+		nodes [len(names)]znode
+		errs  [len(names)]error
+		wg    sync.WaitGroup
+	)
+	for i, name := range names {
+		wg.Go(func() { nodes[i], errs[i] = s.get(s.path(name)) })
+	}
+	children, err := s.children()
+	wg.Wait()
+	if err := cmp.Or(append(errs[:], err)...); err != nil {
+		return r, false, err
+	}
+	for i, name := range names {
+		if slices.Contains(children, name) != (nodes[i].stat != nil) {
+			return r, false, nil
+		}
+	}
+
+	r.SessionTimeout = s.Timeout()
+	if lock := nodes[0]; lock.stat != nil {
+		r.Lock = core.Lock{Czxid: lock.stat.Czxid, Ours: lock.stat.EphemeralOwner == s.conn.SessionID()}
+		r.Lock.NameNode, _ = decodeInfo(lock.data)
+	}
+	if crumb := nodes[1]; crumb.stat != nil {
+		r.Breadcrumb = core.Breadcrumb{Mzxid: crumb.stat.Mzxid, Version: crumb.stat.Version}
+		r.Breadcrumb.NameNode, r.BreadcrumbInfo = decodeInfo(crumb.data)
+	}
+	if note := nodes[2]; note.stat != nil {
+		r.NoteMzxid = note.stat.Mzxid
+		if json.Unmarshal(note.data, &r.Note) != nil {
+			r.Note = core.Note{} // it proves nothing, and the next one replaces it
+		}
+	}
+	for _, child := range children {
+		if !strings.HasPrefix(child, core.MarkerPrefix) {
+			continue
+		}
+		exists, stat, err := s.conn.Exists(s.path(child))
+		switch {
+		case err != nil || !exists:
+			return r, false, s.explain(s.path(child), err)
+		case stat.Czxid == r.Lock.Czxid:
+			r.Lock.Marker = child
+		case stat.Czxid > r.Lock.Czxid && r.Lock.Held():
+			return r, false, nil
+		default:
+			r.StrayMarker = child
+		}
+	}
+	return r, true, nil
+}
+
+
+func decodeInfo(data []byte) (nameNode string, info *hadooppb.ActiveNodeInfo) {
+	info = new(hadooppb.ActiveNodeInfo)
+	if proto.Unmarshal(data, info) != nil {
+		return unreadable, nil
+	}
+	return info.GetNamenodeId(), info
+}
+
+// watched reports whether the last watch on path has yet to fire.
+func (s *Session) watched(path string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.watches[path]:
+		delete(s.watches, path)
+	default:
+	}
+	return s.watches[path] != nil
+}
+
+func (s *Session) keepWatch(path string, watch <-chan zk.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watches[path] = watch
+}
+
+// withWatch runs read with a watch unless one is set. The library calls back
+// before it signals a watch's channel, but signals before it passes on a later
+// reply; so a watch that still looks set after the read really is.
+func (s *Session) withWatch(path string, read func() error, readAndWatch func() (<-chan zk.Event, error)) error {
+	if s.watched(path) {
+		if err := read(); s.watched(path) {
+			return err
+		}
+	}
+	watch, err := readAndWatch()
+	s.keepWatch(path, watch)
+	return err
+}
+
+func (s *Session) get(path string) (node znode, err error) {
+	err = s.withWatch(path,
+		func() (err error) { node.data, node.stat, err = s.conn.Get(path); return },
+		func() (watch <-chan zk.Event, err error) { node.data, node.stat, watch, err = s.conn.GetW(path); return })
+	if errors.Is(err, zk.ErrNoNode) {
+		return znode{}, nil
+	}
+	return node, s.explain(path, err)
+}
+
+func (s *Session) children() (names []string, err error) {
+	path := s.config.Znode
+	err = s.withWatch(path,
+		func() (err error) { names, _, err = s.conn.Children(path); return },
+		func() (watch <-chan zk.Event, err error) { names, _, watch, err = s.conn.ChildrenW(path); return })
+	if errors.Is(err, zk.ErrNoNode) {
+		err = ErrNotFormatted
+	}
+	return names, s.explain(path, err)
+}
+
+// Write runs ops as one multi. The lock and the breadcrumb get info as their data.
+func (s *Session) Write(info []byte, ops ...core.Op) error {
+	// The library takes a list of its request types as values of no common type.
+	requests := make([]any, len(ops))
+	for i, op := range ops {
+		path, data, flags := s.path(op.Node), info, int32(0)
+		switch {
+		case op.Node == core.NoteNode:
+			var err error
+			if data, err = json.Marshal(op.Note); err != nil {
+				return err
+			}
+		case op.Node == core.LockNode:
+			flags = zk.FlagEphemeral
+		case strings.HasPrefix(op.Node, core.MarkerPrefix):
+			data, flags = nil, zk.FlagEphemeral
+		}
+		switch op.Kind {
+		case core.Check:
+			requests[i] = &zk.CheckVersionRequest{Path: path, Version: op.Version}
+		case core.Create:
+			requests[i] = &zk.CreateRequest{Path: path, Data: data, Acl: s.acl, Flags: flags}
+		case core.Set:
+			requests[i] = &zk.SetDataRequest{Path: path, Data: data, Version: op.Version}
+		case core.Delete:
+			requests[i] = &zk.DeleteRequest{Path: path, Version: op.Version}
+		}
+	}
+	_, err := s.conn.Multi(requests...)
+	return s.explain(s.config.Znode, err)
+}
