@@ -15,6 +15,11 @@ const (
 	defaultZKPort      = 2181
 )
 
+const (
+	maxNameservices = 1024
+	maxNameNodes    = 32 // in one nameservice
+)
+
 // Nameservice is one namespace and the NameNodes that can serve it.
 type Nameservice struct {
 	ID        string
@@ -89,22 +94,26 @@ func (c *Config) NameserviceIDs() ([]string, error) {
 // ids reads a list in which a repeated item counts once.
 func (r *Reader) ids(key string) []string {
 	seen := map[string]bool{}
-	return slices.DeleteFunc(r.List(key), func(id string) bool {
+	ids := slices.DeleteFunc(r.List(key), func(id string) bool {
 		repeated := seen[id]
 		seen[id] = true
 		return repeated
 	})
+	limit := maxNameNodes
+	if key == KeyNameservices {
+		limit = maxNameservices
+	}
+	if len(ids) > limit {
+		r.Failf(key, "lists more ids than the limit of %d", limit)
+		return ids[:1]
+	}
+	return ids
 }
 
 // Nameservice describes an HA nameservice; with an empty id, the only one. A
 // mistake in another nameservice does not affect it.
 func (c *Config) Nameservice(id string) (*Nameservice, error) {
 	r := c.Reader()
-	if id == "" {
-		if id = r.onlyNameservice(); id == "" {
-			return nil, r.Err()
-		}
-	}
 	ns := r.nameservice(id)
 	if err := r.Err(); err != nil {
 		return nil, err
@@ -133,13 +142,23 @@ func (r *Reader) noNameservices() {
 }
 
 func (r *Reader) nameservice(id string) *Nameservice {
+	id, nameNodes := r.nameNodeIDs(id)
 	ns := &Nameservice{ID: id}
-	key := suffixed(KeyNameNodes, id)
-	for _, nn := range r.ids(key) {
+	for _, nn := range nameNodes {
 		ns.NameNodes = append(ns.NameNodes, r.forNameNode(id, nn).nameNode(id, nn))
 	}
-	if len(ns.NameNodes) > 0 {
-		return ns
+	return ns
+}
+
+func (r *Reader) nameNodeIDs(id string) (nameservice string, nameNodes []string) {
+	if id == "" {
+		if id = r.onlyNameservice(); id == "" {
+			return "", nil
+		}
+	}
+	key := suffixed(KeyNameNodes, id)
+	if nameNodes = r.ids(key); len(nameNodes) > 0 {
+		return id, nameNodes
 	}
 	if known := r.ids(KeyNameservices); len(known) == 0 {
 		r.noNameservices()
@@ -148,11 +167,26 @@ func (r *Reader) nameservice(id string) *Nameservice {
 	} else {
 		r.Failf(key, "not set, so %s is not an HA nameservice; list its NameNodes' ids there", id)
 	}
-	return ns
+	return id, nil
 }
 
-// nameNode reads from that NameNode's view.
-func (r *Reader) nameNode(nameservice, id string) *NameNode {
+// NameNodeIDs returns the NameNodes of an HA nameservice, in order, and the
+// nameservice's own id, which may be left empty if there is only one.
+func (c *Config) NameNodeIDs(nameservice string) (id string, nameNodes []string, err error) {
+	r := c.Reader()
+	id, nameNodes = r.nameNodeIDs(nameservice)
+	return id, nameNodes, r.Err()
+}
+
+// Contact describes one NameNode only as far as calling and fencing it needs:
+// without HTTP, HTTPS and SharedEdits. A mistake elsewhere does not affect it.
+func (c *Config) Contact(nameservice, id string) (*NameNode, error) {
+	r := c.ForNameNode(nameservice, id).Reader()
+	return r.contact(nameservice, id), r.Err()
+}
+
+// contact and nameNode read from that NameNode's view.
+func (r *Reader) contact(nameservice, id string) *NameNode {
 	own := func(key string) string { return suffixed(key, nameservice, id) }
 	nn := &NameNode{
 		Nameservice:       nameservice,
@@ -166,20 +200,37 @@ func (r *Reader) nameNode(nameservice, id string) *NameNode {
 			SSHKeyFiles:       r.List(KeySSHKeyFiles),
 			SSHConnectTimeout: r.Millis(KeySSHConnectTimeout),
 		},
-		SharedEdits: r.sharedEdits(),
-		Config:      r.conf,
+		Config: r.conf,
 	}
 	if !r.conf.Has(own(KeyRPCAddress)) && !r.conf.Has(own(KeyServiceAddress)) {
-		r.Failf(suffixed(KeyNameNodes, nameservice), "lists %q, but %s is not set", id, own(KeyRPCAddress))
+		key := suffixed(KeyNameNodes, nameservice)
+		if listed := r.ids(key); slices.Contains(listed, id) {
+			r.Failf(key, "lists %+q, but %s is not set", id, own(KeyRPCAddress))
+		} else {
+			r.Failf(key, "there is no NameNode %+q, only %s", id, strings.Join(listed, ", "))
+		}
 	}
 	if nn.Service.IsZero() {
 		nn.Service = nn.RPC
 	} else if nn.RPC.IsZero() {
 		nn.RPC = nn.Service
 	}
+	nn.ZKFC = Address{Host: nn.Service.Host, Port: int(r.integer(KeyZKFCPort, 0, 65535, "a port number"))}
+	nn.ZKFCBindHost = nn.Service.Host
+	for _, key := range []string{KeyRPCBindHost, KeyServiceBindHost} {
+		if host := r.String(key); host != "" {
+			nn.ZKFCBindHost = strings.Trim(host, "[]")
+		}
+	}
+	return nn
+}
+
+func (r *Reader) nameNode(nameservice, id string) *NameNode {
+	nn := r.contact(nameservice, id)
+	nn.SharedEdits = r.sharedEdits()
 	web := func(key string, defaultPort int) Address {
 		a := r.Address(key, defaultPort)
-		if a.Host == "0.0.0.0" || a.Host == "::" {
+		if a.isWildcard() {
 			a.Host = nn.RPC.Host
 		}
 		return a
@@ -190,13 +241,6 @@ func (r *Reader) nameNode(nameservice, id string) *NameNode {
 	}
 	if policy != httpOnly {
 		nn.HTTPS = web(KeyHTTPSAddress, defaultHTTPSPort)
-	}
-	nn.ZKFC = Address{Host: nn.Service.Host, Port: int(r.integer(KeyZKFCPort, 0, 65535, "a port number"))}
-	nn.ZKFCBindHost = nn.Service.Host
-	for _, key := range []string{KeyRPCBindHost, KeyServiceBindHost} {
-		if host := r.String(key); host != "" {
-			nn.ZKFCBindHost = strings.Trim(host, "[]")
-		}
 	}
 	return nn
 }

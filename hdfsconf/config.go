@@ -10,13 +10,12 @@
 //	err = conf.CheckSecurity()
 //
 // [Config.Nameservice] and [Config.Controller] give typed descriptions, and a
-// [Reader] reads any other key. Only [Config.LocalNameNode] uses DNS. A Config
+// [Reader] reads any other key. Only what takes a context uses DNS. A Config
 // never changes, so it is safe for concurrent use.
 package hdfsconf
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 )
 
@@ -41,7 +40,7 @@ type loaded struct {
 // Origin is where a value was set.
 type Origin struct {
 	// File is a path, or "default", an option or a variable's name if Line is 0.
-	File string `json:"file"`
+	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
 }
 
@@ -70,14 +69,14 @@ type Value struct {
 
 // Error is a mistake in the configuration.
 type Error struct {
-	Origin  Origin // zero when the mistake is that something is missing
-	Key     string // empty when no key is to blame
-	Message string
+	Origin         // zero when the mistake is that something is missing
+	Key     string `json:"key,omitempty"` // empty when no key is to blame
+	Message string `json:"message"`
 }
 
 func (e *Error) Error() string {
 	var parts []string
-	if e.Origin.File != "" && !e.Origin.IsDefault() {
+	if e.File != "" && !e.IsDefault() {
 		parts = append(parts, e.Origin.String())
 	}
 	if e.Key != "" {
@@ -140,12 +139,10 @@ func (c *Config) raw(key string) Value {
 // it: each key that takes a suffix stands for key.NS.NN, else key.NS, else key.
 func (c *Config) ForNameNode(nameservice, id string) *Config {
 	// Start from the files, so that one NameNode never inherits another's values.
-	view := &Config{loaded: c.loaded, view: map[string]Value{}}
-	derived := Origin{File: "derived"}
-	maps.Copy(view.view, map[string]Value{
-		KeyNameserviceID: {Key: KeyNameserviceID, Text: nameservice, Origin: derived, Set: true},
-		KeyNameNodeID:    {Key: KeyNameNodeID, Text: id, Origin: derived, Set: true},
-	})
+	view := &Config{loaded: c.loaded, view: map[string]Value{
+		KeyNameserviceID: newValue(KeyNameserviceID, nameservice, Origin{}),
+		KeyNameNodeID:    newValue(KeyNameNodeID, id, Origin{}),
+	}}
 	for _, key := range perNameNodeKeys {
 		view.resolve(key, suffixed(key, nameservice, id), suffixed(key, nameservice))
 	}

@@ -60,7 +60,7 @@ var hdfsDefaults = map[string]string{
 	"dfs.ha.log-roll.period":                  "120",
 	"dfs.ha.tail-edits.period":                "60",
 	"dfs.ha.tail-edits.period.backoff-max":    "0",
-	"dfs.ha.tail-edits.in-progress":           "false",
+	keyTailInProgress:                         "false",
 	"dfs.ha.nn.not-become-active-in-safemode": "false",
 
 	KeyJournalEditsDir:                                "/tmp/hadoop/dfs/journalnode/",
@@ -69,7 +69,7 @@ var hdfsDefaults = map[string]string{
 	"dfs.journalnode.https-address":                   "0.0.0.0:8481",
 	"dfs.journalnode.edits.dir.perm":                  "700",
 	"dfs.journalnode.handler.count":                   "5",
-	"dfs.journalnode.enable.sync":                     "true",
+	keyJournalSync:                                    "true",
 	"dfs.journalnode.sync.interval":                   "120000",
 	"dfs.journalnode.edit-cache-size.fraction":        "0.5f",
 	"dfs.edit.log.transfer.timeout":                   "30000",

@@ -8,12 +8,15 @@ import (
 
 const (
 	maxSubstitutions = 20 // Hadoop's limit: the twentieth is an error
-	maxExpandedBytes = 1 << 20
+	maxValueBytes    = 64 << 10
 )
 
 // expand replaces references from the left, innermost first. An unbound one
 // ends the work, and one that refers to itself undoes it.
 func (c *Config) expand(v Value) (Value, error) {
+	if len(v.Text) > maxValueBytes {
+		return v, v.errorf("the value is longer than the limit of %d KiB", maxValueBytes>>10)
+	}
 	out := v
 	for range maxSubstitutions {
 		start, end := findReference(out.Text)
@@ -28,8 +31,8 @@ func (c *Config) expand(v Value) (Value, error) {
 		if strings.Contains(bound.Text, reference) {
 			return v, nil
 		}
-		if len(out.Text)-len(reference)+len(bound.Text) > maxExpandedBytes {
-			return v, v.errorf("its variables expand past the limit of %d MiB", maxExpandedBytes>>20)
+		if len(out.Text)-len(reference)+len(bound.Text) > maxValueBytes {
+			return v, v.errorf("its variables expand past the limit of %d KiB", maxValueBytes>>10)
 		}
 		out.Text = out.Text[:start] + bound.Text + out.Text[end:]
 		out.secret = out.secret || bound.secret

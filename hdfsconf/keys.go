@@ -49,6 +49,16 @@ const (
 	KeyJournalHTTPAddress = "dfs.journalnode.http-address"
 )
 
+// Keys that only Check reads.
+const (
+	keyInternalNameservices = "dfs.internal.nameservices"
+	keyProxyProvider        = "dfs.client.failover.proxy.provider"
+	keyJournalRPCBindHost   = "dfs.journalnode.rpc-bind-host"
+	keyJournalHTTPBindHost  = "dfs.journalnode.http-bind-host"
+	keyJournalSync          = "dfs.journalnode.enable.sync"
+	keyTailInProgress       = "dfs.ha.tail-edits.in-progress"
+)
+
 // perNameNodeKeys may carry the suffix .NS.NN or .NS. The order is Hadoop's,
 // which matters when one of them refers to another.
 var perNameNodeKeys = []string{

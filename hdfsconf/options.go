@@ -1,6 +1,7 @@
 package hdfsconf
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -75,7 +76,7 @@ func (o *Options) Parse(args []string) (rest []string, err error) {
 			key, text, ok := strings.Cut(value, "=")
 			if !ok {
 				// The argument is not shown: it may be a secret that lost its key.
-				return nil, fmt.Errorf("-%s needs KEY=VALUE, with no space around the =", name)
+				return nil, errors.New("-D needs KEY=VALUE, with no space around the =")
 			}
 			o.Defines = append(o.Defines, Define{key, text})
 		}

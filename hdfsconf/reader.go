@@ -10,7 +10,7 @@ import (
 
 // Reader reads typed values and collects their mistakes, so that a caller reads
 // all its keys and then checks Err once. A key with neither a value nor a
-// default, or with a bad value, reads as zero.
+// default reads as zero.
 type Reader struct {
 	conf *Config
 	*findings
@@ -40,9 +40,16 @@ func (r *Reader) Err() error {
 	return errors.Join(errs...)
 }
 
+// Warnings returns what was read other than as written, such as a misspelt true.
+func (r *Reader) Warnings() []*Error { return r.warnings }
+
 // Failf records a mistake in the value of key.
 func (r *Reader) Failf(key, format string, args ...any) {
 	r.fail(r.conf.raw(key).errorf(format, args...))
+}
+
+func (r *Reader) warnf(key, format string, args ...any) {
+	r.warn(r.conf.raw(key).errorf(format, args...))
 }
 
 func (f *findings) fail(e *Error) { f.add(&f.errs, e) }
@@ -70,6 +77,10 @@ func (r *Reader) Value(key string) Value {
 	if e, ok := errors.AsType[*Error](err); ok {
 		r.fail(e)
 		v.Text, v.Set = "", false
+	}
+	// A final key with no value shuts out HDFS's default, which Hadoop's code then supplies.
+	if text := defaultText(key); !v.Set && text != "" {
+		v, _ = r.conf.expand(newValue(key, text, defaultOrigin))
 	}
 	return v
 }

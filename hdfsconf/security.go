@@ -37,7 +37,7 @@ func (c *Config) CheckSecurity() error {
 
 func (r *Reader) checkSecurity(program Program) {
 	if v := r.Value(keyAuthentication); strings.EqualFold(trim(v.Text), "kerberos") {
-		r.unsupported(v, program, "Kerberos")
+		r.fail(v.errorf("Understudy does not support Kerberos and will not run without it; use Hadoop's own programs on this cluster"))
 	} else if !strings.EqualFold(trim(v.Text), "simple") {
 		r.reject(v, trim(v.Text), "simple or kerberos")
 	}

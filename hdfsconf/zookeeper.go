@@ -2,6 +2,7 @@ package hdfsconf
 
 import (
 	"path"
+	"slices"
 	"strings"
 	"time"
 )
@@ -27,6 +28,9 @@ type ZKACL struct {
 	ID     string
 }
 
+// anonymous reports whether the entry can match a client with no identity.
+func (a ZKACL) anonymous() bool { return a.Scheme == "world" || a.Scheme == "ip" }
+
 // ZKAuth is one identity to add to a session.
 type ZKAuth struct {
 	Scheme string
@@ -35,8 +39,6 @@ type ZKAuth struct {
 
 // permissionLetters is in the order of ZooKeeper's permission bits.
 const permissionLetters = "rwcda"
-
-const maxIndirectBytes = 1 << 20
 
 func (r *Reader) zooKeeper(nameservice string) ZooKeeper {
 	zk := ZooKeeper{
@@ -48,6 +50,9 @@ func (r *Reader) zooKeeper(nameservice string) ZooKeeper {
 	}
 	if r.String(KeyZKSessionTimeout) == "0" {
 		r.Failf(KeyZKSessionTimeout, "must be more than 0")
+	}
+	if r.String(KeyZKAuth) == "" && zk.ACL != nil && !slices.ContainsFunc(zk.ACL, ZKACL.anonymous) {
+		r.Failf(KeyZKACL, "admits only identified clients, but %s is not set (and zkfc does not support SASL or TLS to ZooKeeper)", KeyZKAuth)
 	}
 	quorum := r.Value(KeyZKQuorum)
 	servers, chroot, _ := strings.Cut(trim(quorum.Text), "/")
@@ -73,31 +78,35 @@ func (r *Reader) checkZnodePath(v Value, znode string) {
 }
 
 // indirectList reads a comma list, from the named file if the value is @file.
-func (r *Reader) indirectList(key string) []string {
+func (r *Reader) indirectList(key string) (entries []string, ok bool) {
 	v := r.Value(key)
 	text := trim(v.Text)
 	if file, ok := strings.CutPrefix(text, "@"); ok {
-		data, _, err := readAtMost(trim(file), maxIndirectBytes)
+		data, _, err := readAtMost(trim(file), maxValueBytes)
 		if err == nil {
 			data, err = decode(data)
 		}
 		if err != nil {
 			r.fail(v.errorf("cannot read %s: %v", trim(file), err))
-			return nil
+			return nil, false
 		}
 		text = string(data)
 	}
-	return splitTrimmed(text, ",")
+	return splitTrimmed(text, ","), true
 }
 
 // zkACL and zkAuth name a bad entry by its number, as its text may be a secret.
 func (r *Reader) zkACL() []ZKACL {
+	entries, ok := r.indirectList(KeyZKACL)
+	if !ok {
+		return nil
+	}
 	var acl []ZKACL
-	for i, entry := range r.indirectList(KeyZKACL) {
+	for i, entry := range entries {
 		first, last := strings.Index(entry, ":"), strings.LastIndex(entry, ":")
 		if first == last || strings.Trim(entry[last+1:], permissionLetters) != "" {
 			r.Failf(KeyZKACL, "entry %d is not scheme:id:permissions, with permissions out of %s", i+1, permissionLetters)
-			continue
+			return nil
 		}
 		parsed := ZKACL{Scheme: entry[:first], ID: entry[first+1 : last]}
 		for _, letter := range entry[last+1:] {
@@ -114,7 +123,8 @@ func (r *Reader) zkACL() []ZKACL {
 
 func (r *Reader) zkAuth() []ZKAuth {
 	var auth []ZKAuth
-	for i, entry := range r.indirectList(KeyZKAuth) {
+	entries, _ := r.indirectList(KeyZKAuth)
+	for i, entry := range entries {
 		scheme, secret, ok := strings.Cut(entry, ":")
 		if !ok {
 			r.Failf(KeyZKAuth, "entry %d is not scheme:secret, as in digest:user:password", i+1)

@@ -1,0 +1,59 @@
+package hdfsconf
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// lookupTimeout bounds these lookups, which only serve to word things as Hadoop does.
+const lookupTimeout = 2 * time.Second
+
+// IP returns the address that a JVM would choose for the host, or the zero Addr.
+func (a Address) IP(ctx context.Context) netip.Addr {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", a.Host)
+	if len(ips) == 0 {
+		return netip.Addr{}
+	}
+	return ips[max(0, slices.IndexFunc(ips, func(ip netip.Addr) bool { return ip.Unmap().Is4() }))].Unmap()
+}
+
+// HostName returns a name as it is, and for an IP address the name that it
+// resolves to and back from, if there is one.
+func (a Address) HostName(ctx context.Context) string {
+	host := a.Host
+	ip, err := netip.ParseAddr(host)
+	if err != nil {
+		return host
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	names, _ := net.DefaultResolver.LookupAddr(ctx, host)
+	if len(names) == 0 {
+		return host
+	}
+	name := strings.TrimSuffix(names[0], ".")
+	back, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+	if !slices.ContainsFunc(back, func(b netip.Addr) bool { return b.Unmap() == ip }) {
+		return host
+	}
+	return name
+}
+
+// JavaString writes the address as Java does: name/ip:port, with no name if an IP was configured.
+func (a Address) JavaString(ctx context.Context) string {
+	name, ip := a.Host, "<unresolved>"
+	if _, err := netip.ParseAddr(name); err == nil {
+		name = ""
+	}
+	if resolved := a.IP(ctx); resolved.IsValid() {
+		ip = resolved.String()
+	}
+	return name + "/" + net.JoinHostPort(ip, strconv.Itoa(a.Port))
+}
