@@ -1,5 +1,5 @@
 # Runs on the victim's host: kills the owner of a listening socket, and waits
-# until none of its threads can run. It needs /proc, ls, grep, cat and sleep.
+# until none of its threads can run. It needs /proc, cat, grep, id, ls and sleep.
 #
 # Arguments: the port and then each address, in the hex of /proc/net/tcp.
 # It ends with one line: "understudy: killed|absent|failed DETAIL".
@@ -17,16 +17,14 @@ verdict() {
 	exit
 }
 
-# Sleeps briefly, and fails once the naps add up to $1 hundredths of a second.
-naps=0
+# Ends the script if the fencer has hung up: a late kill could hit a new active.
+still_wanted() {
+	echo || exit
+}
+
 nap() {
-	if sleep 0.01 2>/dev/null; then
-		naps=$((naps + 1))
-	else
-		sleep 1
-		naps=$((naps + 100))
-	fi
-	[ "$naps" -lt "$1" ]
+	sleep 0.01 2>/dev/null || sleep 1
+	still_wanted
 }
 
 # Sets sockets to "INODE|INODE...", and uid to their creator. A socket on the
@@ -119,7 +117,11 @@ while [ -z "$owners" ]; do
 	if [ "$me" != 0 ] && [ "$me" != "$uid" ]; then
 		verdict failed "the port belongs to uid $uid, whose processes uid $me cannot see; log in as that user"
 	fi
-	nap 1000 || verdict failed "the port's owner is hidden from uid $me; is it in another PID namespace?"
+	IFS=. read -r now _ </proc/uptime
+	if [ "$now" -ge "${give_up:=$((now + 15))}" ]; then
+		verdict failed "the port's owner is hidden from uid $me; is it in another PID namespace, or run with another group?"
+	fi
+	nap
 done
 
 for pid in $owners; do
@@ -129,12 +131,13 @@ for pid in $owners; do
 		verdict failed "the port belongs to $name, and the NameNode behind it would survive its death" ;;
 	esac
 done
+still_wanted
 for pid in $owners; do
 	kill -s KILL "$pid" 2>/dev/null || dead "$pid" || verdict failed "not permitted to kill process $pid"
 done
 for pid in $owners; do
 	until dead "$pid"; do
-		nap 60000 || verdict failed "process $pid has not begun to exit"
+		nap
 	done
 done
 verdict killed $owners

@@ -3,8 +3,6 @@ package fencing
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"strconv"
@@ -22,7 +20,6 @@ const (
 	outputGrace = time.Second
 	// Linux will not start a program that has a longer environment variable.
 	maxVariableBytes = 128<<10 - 1
-	resolveTimeout   = 2 * time.Second
 )
 
 // shell runs the operator's command on this host.
@@ -120,7 +117,7 @@ func (s *shell) environment(ctx context.Context) []string {
 		prefixes = append(prefixes, "source_")
 	}
 	service := s.victim.Service
-	address := javaAddress(ctx, service)
+	address := service.JavaString(ctx)
 	for _, prefix := range prefixes {
 		env = append(env,
 			prefix+"host="+service.Host,
@@ -130,21 +127,4 @@ func (s *shell) environment(ctx context.Context) []string {
 			prefix+"namenodeid="+s.victim.ID)
 	}
 	return env
-}
-
-// javaAddress prints host/ip:port, as Java's InetSocketAddress does.
-func javaAddress(ctx context.Context, address hdfsconf.Address) string {
-	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
-	defer cancel()
-	ip := "<unresolved>"
-	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", address.Host) // the command may not need it
-	for i, candidate := range ips {
-		if candidate = candidate.Unmap(); candidate.Is4() {
-			ip = candidate.String()
-			break
-		} else if i == 0 {
-			ip = "[" + candidate.String() + "]"
-		}
-	}
-	return fmt.Sprintf("%s/%s:%d", address.Host, ip, address.Port)
 }

@@ -10,7 +10,8 @@ import (
 // NamenodeProtocol is served on a NameNode's rpc and service ports, not its lifeline.
 const NamenodeProtocol = "org.apache.hadoop.hdfs.server.protocol.NamenodeProtocol"
 
-var getTransactionID = ipc.Method[*hadooppb.Empty, *hadooppb.GetTransactionIdResponse]{Protocol: NamenodeProtocol, Name: "getTransactionId"}
+// GetTransactionID needs the superuser, and works on a standby.
+var GetTransactionID = ipc.Method[*hadooppb.Empty, *hadooppb.GetTransactionIdResponse]{Protocol: NamenodeProtocol, Name: "getTransactionId"}
 
 // NamenodeClient calls one NameNode's NamenodeProtocol.
 type NamenodeClient struct{ *ipc.Client }
@@ -22,6 +23,6 @@ func NewNamenodeClient(addr string, options ipc.ClientOptions) *NamenodeClient {
 
 // TransactionID returns the last edit that the NameNode has written or applied.
 func (c *NamenodeClient) TransactionID(ctx context.Context) (int64, error) {
-	resp, err := getTransactionID.Call(ctx, c.Client, &hadooppb.Empty{})
+	resp, err := GetTransactionID.Call(ctx, c.Client, &hadooppb.Empty{})
 	return int64(resp.GetTxId()), err
 }

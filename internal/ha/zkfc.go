@@ -16,9 +16,10 @@ const ZKFCProtocol = "org.apache.hadoop.ha.ZKFCProtocol"
 // Rejoin, given to CedeActive, ends an earlier cession.
 const Rejoin = -time.Millisecond
 
+// The methods of ZKFCProtocol.
 var (
-	cedeActive       = ipc.Method[*hadooppb.CedeActiveRequest, *hadooppb.Empty]{Protocol: ZKFCProtocol, Name: "cedeActive"}
-	gracefulFailover = emptyMethod{Protocol: ZKFCProtocol, Name: "gracefulFailover"}
+	CedeActive       = ipc.Method[*hadooppb.CedeActiveRequest, *hadooppb.Empty]{Protocol: ZKFCProtocol, Name: "cedeActive"}
+	GracefulFailover = emptyMethod{Protocol: ZKFCProtocol, Name: "gracefulFailover"}
 )
 
 // ZKFC is a failover controller, local or remote.
@@ -34,11 +35,11 @@ type ZKFC interface {
 // [ipc.CallerOf]). Its errors travel as [ClassServiceFailed] unless they are an
 // [ipc.Exception].
 func RegisterZKFC(server *ipc.Server, zkfc ZKFC) {
-	ipc.Handle(server, cedeActive, func(ctx context.Context, req *hadooppb.CedeActiveRequest) (*hadooppb.Empty, error) {
+	ipc.Handle(server, CedeActive, func(ctx context.Context, req *hadooppb.CedeActiveRequest) (*hadooppb.Empty, error) {
 		d := time.Duration(int32(req.GetMillisToCede())) * time.Millisecond
 		return &hadooppb.Empty{}, serviceFailed(zkfc.CedeActive(ctx, d))
 	})
-	ipc.Handle(server, gracefulFailover, func(ctx context.Context, _ *hadooppb.Empty) (*hadooppb.Empty, error) {
+	ipc.Handle(server, GracefulFailover, func(ctx context.Context, _ *hadooppb.Empty) (*hadooppb.Empty, error) {
 		return &hadooppb.Empty{}, serviceFailed(zkfc.GracefulFailover(ctx))
 	})
 }
@@ -61,12 +62,12 @@ func NewZKFCClient(addr string, options ipc.ClientOptions) *ZKFCClient {
 // CedeActive implements [ZKFC].
 func (c *ZKFCClient) CedeActive(ctx context.Context, d time.Duration) error {
 	millis := int32(max(-1, min(d.Milliseconds(), math.MaxInt32)))
-	_, err := cedeActive.Call(ctx, c.Client, &hadooppb.CedeActiveRequest{MillisToCede: new(uint32(millis))})
+	_, err := CedeActive.Call(ctx, c.Client, &hadooppb.CedeActiveRequest{MillisToCede: new(uint32(millis))})
 	return err
 }
 
 // GracefulFailover implements [ZKFC].
 func (c *ZKFCClient) GracefulFailover(ctx context.Context) error {
-	_, err := gracefulFailover.Call(ctx, c.Client, &hadooppb.Empty{})
+	_, err := GracefulFailover.Call(ctx, c.Client, &hadooppb.Empty{})
 	return err
 }
