@@ -1,0 +1,227 @@
+package replica
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"syscall"
+
+	"understudy/zkserver/zab"
+)
+
+const (
+	readBufferBytes = 64 << 10
+	// maxLagBytes is how much committed history may wait for one peer's socket.
+	maxLagBytes = 64 << 20
+)
+
+// link is the connection to one peer.
+type link struct {
+	r    *Replica
+	id   int64
+	conn net.Conn
+	raw  syscall.RawConn // nil if conn is not a plain socket
+	gone chan struct{}
+
+	// Guarded by the Replica's lock.
+	out      []byte // this step's messages
+	written  int
+	tryWrite func(fd uintptr) bool
+
+	mu       sync.Mutex
+	backlog  []segment // what the socket would not take at once
+	draining bool
+	// lag is the size of the backlog, less that of a snapshot being sent: the larger
+	// the snapshot, the more gathers behind it.
+	lag int
+}
+
+// A segment is bytes or a snapshot.
+type segment struct {
+	data     []byte
+	snapshot zab.Snapshot
+}
+
+func newLink(r *Replica, id int64, conn net.Conn) *link {
+	l := &link{r: r, id: id, conn: conn, gone: make(chan struct{})}
+	if c, ok := conn.(syscall.Conn); ok {
+		l.raw, _ = c.SyscallConn()
+	}
+	l.tryWrite = func(fd uintptr) bool {
+		n, _ := syscall.Write(int(fd), l.out) // drain meets any error again
+		l.written = max(n, 0)
+		return true
+	}
+	return l
+}
+
+// flush sends out, with one system call if the socket has room, and never blocks.
+func (l *link) flush() {
+	if len(l.out) == 0 {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.written = 0
+	if !l.draining && l.raw != nil {
+		_ = l.raw.Write(l.tryWrite)
+	}
+	if l.written < len(l.out) {
+		l.queue(segment{data: slices.Clone(l.out[l.written:])})
+	}
+	l.out = emptied(l.out)
+}
+
+func (l *link) queueSnapshot(snapshot zab.Snapshot) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue(segment{data: l.out})
+	l.queue(segment{snapshot: snapshot})
+	l.out = nil
+}
+
+func (l *link) queue(s segment) {
+	l.backlog, l.lag = append(l.backlog, s), l.lag+len(s.data)
+	if !l.draining {
+		l.draining = true
+		l.r.workers.Go(l.drain)
+	}
+}
+
+func (l *link) lagBytes() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lag
+}
+
+func (l *link) drain() {
+	for {
+		l.mu.Lock()
+		if len(l.backlog) == 0 {
+			l.backlog, l.draining, l.lag = nil, false, 0
+			l.mu.Unlock()
+			return
+		}
+		s := l.backlog[0]
+		l.backlog[0], l.backlog = segment{}, l.backlog[1:]
+		l.mu.Unlock()
+
+		var err error
+		if s.snapshot == nil {
+			err = l.write(s.data)
+		} else {
+			var frame []byte
+			err = zab.StreamSnapshot(s.snapshot, func(m *zab.Message) error {
+				frame = m.Append(frame[:0])
+				return l.write(frame)
+			})
+			_ = s.snapshot.Close()
+		}
+		if err != nil {
+			_ = l.conn.Close() // the reader reports it; the rest of the backlog fails at once
+		}
+	}
+}
+
+func (l *link) write(b []byte) error {
+	_, err := l.conn.Write(b)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lag -= len(b)
+	return err
+}
+
+// read delivers the peer's messages until the link ends.
+func (l *link) read() {
+	in := frameReader{r: l.conn}
+	var m zab.Message
+	var err error
+	for err == nil {
+		if err = in.fill(); err == nil {
+			err = l.deliver(&in, &m)
+		}
+	}
+	reason := err.Error()
+	if errors.Is(err, io.EOF) {
+		reason = "it closed the connection"
+	}
+	l.r.mu.Lock()
+	defer l.r.mu.Unlock()
+	l.r.disconnect(l, reason)
+	l.r.flush()
+}
+
+// deliver steps the Node through the frames that have arrived, as one batch.
+func (l *link) deliver(in *frameReader, m *zab.Message) error {
+	r := l.r
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.disk.awaitRoom()
+	now := r.now()
+	for body := in.next(); body != nil; body = in.next() {
+		if r.stopped || r.mesh.link(l.id) != l {
+			return net.ErrClosed
+		}
+		if zab.Type(body[0]).Retained() {
+			body = slices.Clone(body)
+		}
+		if err := m.Decode(body); err != nil {
+			return err
+		}
+		r.node.Step(now, l.id, m)
+	}
+	clear(m.Txns)
+	r.flush()
+	return nil
+}
+
+// frameReader splits a stream into frames. It grows with the bytes that arrive,
+// never with a length that is only claimed.
+type frameReader struct {
+	r      io.Reader
+	buffer []byte
+	start  int // of what next has not returned
+}
+
+// wanted returns the size of the first frame with its length, or 4 if that is not yet known.
+func (f *frameReader) wanted() int {
+	if len(f.buffer)-f.start < 4 {
+		return 4
+	}
+	return 4 + int(binary.BigEndian.Uint32(f.buffer[f.start:]))
+}
+
+// fill reads until a whole frame is buffered. It invalidates what next has returned.
+func (f *frameReader) fill() error {
+	f.buffer, f.start = append(emptied(f.buffer), f.buffer[f.start:]...), 0
+	for {
+		size := f.wanted()
+		if len(f.buffer) >= 4 && (size == 4 || size-4 > zab.MaxMessageSize) {
+			return fmt.Errorf("it sent a frame of %d bytes", size-4)
+		}
+		if len(f.buffer) >= size {
+			return nil
+		}
+		if len(f.buffer) == cap(f.buffer) {
+			f.buffer = slices.Grow(f.buffer, max(readBufferBytes, len(f.buffer)))
+		}
+		n, err := f.r.Read(f.buffer[len(f.buffer):cap(f.buffer)])
+		if f.buffer = f.buffer[:len(f.buffer)+n]; n == 0 && err != nil {
+			return err
+		}
+	}
+}
+
+// next returns the body of the next buffered frame, which is not empty, or nil.
+func (f *frameReader) next() []byte {
+	size := f.wanted()
+	if size == 4 || size > len(f.buffer)-f.start {
+		return nil
+	}
+	f.start += size
+	return f.buffer[f.start-size+4 : f.start]
+}

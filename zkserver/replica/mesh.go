@@ -1,0 +1,329 @@
+package replica
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	maxLinks      = 256 // an ID is a byte in a session's
+	maxHandshakes = 64
+
+	minRedialDelay = 10 * time.Millisecond
+	maxRedialDelay = time.Second
+	// resolveTries, a second apart, let a new container's name reach DNS.
+	resolveTries = 10
+)
+
+// mesh keeps one link to every other member, all the time, so that an election
+// starts with no connection to make. Either end may dial: a joining member knows
+// the others before they know it.
+type mesh struct {
+	listener   net.Listener
+	listenAddr string
+	links      []*link
+	dialers    map[int64]*dialer
+	complained time.Time // about a refused connection
+}
+
+type dialer struct {
+	greeting bool // its hello awaits an answer
+}
+
+func (m *mesh) link(id int64) *link {
+	for _, l := range m.links {
+		if l.id == id {
+			return l
+		}
+	}
+	return nil
+}
+
+func (m *mesh) close() {
+	if m.listener != nil {
+		_ = m.listener.Close()
+	}
+	for _, l := range m.links {
+		_ = l.conn.Close()
+	}
+}
+
+// connect makes conn the link to a peer. mu must be held.
+func (r *Replica) connect(id int64, conn net.Conn) *link {
+	if old := r.mesh.link(id); old != nil {
+		r.disconnect(old, "it has connected again")
+	}
+	if r.stopped || len(r.mesh.links) >= maxLinks || conn.SetDeadline(time.Time{}) != nil {
+		_ = conn.Close()
+		return nil
+	}
+	r.log.Info("connected", zap.Int64("server", id), zap.Stringer("address", conn.RemoteAddr()))
+	l := newLink(r, id, conn)
+	r.mesh.links = append(slices.Clip(r.mesh.links), l)
+	r.node.Connected(r.now(), id)
+	r.workers.Go(l.read)
+	r.flush()
+	return l
+}
+
+// disconnect ends a link, unless that has happened, and tells the Node. mu must be held.
+func (r *Replica) disconnect(l *link, reason string) {
+	if !r.stopped && r.mesh.link(l.id) == l {
+		r.forget(l, reason)
+		r.node.Disconnected(l.id)
+	}
+}
+
+func (r *Replica) forget(l *link, reason string) {
+	r.log.Warn("disconnected", zap.Int64("server", l.id), zap.String("reason", reason))
+	r.mesh.links = slices.DeleteFunc(slices.Clone(r.mesh.links), func(other *link) bool { return other == l })
+	_ = l.conn.Close()
+	close(l.gone)
+}
+
+// dropLaggards bounds what a slow peer can cost. What has yet to commit is in memory
+// anyway, and the quorum may depend on that peer.
+func (r *Replica) dropLaggards() {
+	for _, l := range r.mesh.links {
+		if lag := l.lagBytes(); lag > maxLagBytes && lag > maxLagBytes+r.node.UncommittedBytes() {
+			r.disconnect(l, fmt.Sprintf("it has fallen %d MiB behind", lag>>20))
+			r.inbox.signal()
+		}
+	}
+}
+
+// addrOf returns "" for one that is not a member. mu must be held.
+func (r *Replica) addrOf(id int64) (addr string) {
+	for _, s := range r.node.Servers(nil) {
+		if s.ID == id {
+			addr = s.QuorumAddr()
+		}
+	}
+	return addr
+}
+
+// startDialers gives every member a dialer. mu must be held.
+func (r *Replica) startDialers() {
+	for _, s := range r.node.Servers(nil) {
+		if s.ID != r.cfg.ID && r.mesh.dialers[s.ID] == nil {
+			d := &dialer{}
+			r.mesh.dialers[s.ID] = d
+			r.workers.Go(func() { r.keepDialing(s.ID, d) })
+		}
+	}
+}
+
+func (r *Replica) keepDialing(id int64, d *dialer) {
+	var delay time.Duration
+	var complaint string
+	for r.sleep(delay/2 + rand.N(delay/2+1)) {
+		delay = min(max(2*delay, minRedialDelay), maxRedialDelay)
+		r.mu.Lock()
+		l, addr := r.mesh.link(id), r.addrOf(id)
+		if addr == "" {
+			delete(r.mesh.dialers, id)
+		}
+		r.mu.Unlock()
+		if addr == "" {
+			return
+		}
+		if l == nil {
+			var err error
+			if l, err = r.dial(id, addr, d); err != nil && delay == maxRedialDelay && r.ctx.Err() == nil {
+				if text := withoutAddresses(err); text != complaint {
+					complaint = text
+					r.log.Warn("cannot connect; will keep trying", zap.Int64("server", id), zap.String("address", addr), zap.String("error", text))
+				}
+			}
+		}
+		if l != nil {
+			since := time.Now()
+			select {
+			case <-l.gone:
+			case <-r.ctx.Done():
+			}
+			if complaint = ""; time.Since(since) > maxRedialDelay {
+				delay = 0
+			}
+		}
+	}
+}
+
+// withoutAddresses drops the local port, which would make every failure look new.
+func withoutAddresses(err error) string {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
+	} else if errors.Is(err, io.EOF) {
+		return "it closed the connection; is it a Java server, or does its log say why?"
+	}
+	return err.Error()
+}
+
+// dial resolves addr afresh. It returns no link and no error if one came up meanwhile.
+func (r *Replica) dial(id int64, addr string, d *dialer) (*link, error) {
+	conn, err := (&net.Dialer{Timeout: r.cfg.CnxTimeout}).DialContext(r.ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	defer r.closeOnStop(conn)()
+	r.mu.Lock()
+	needed := r.mesh.link(id) == nil
+	d.greeting = needed
+	r.mu.Unlock()
+	if needed {
+		err = r.greet(conn, id)
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if d.greeting = false; err != nil || !needed {
+		_ = conn.Close()
+		return nil, err
+	}
+	return r.connect(id, conn), nil
+}
+
+func (r *Replica) greet(conn net.Conn, id int64) error {
+	if err := errors.Join(r.limitHandshake(conn), writeHello(conn, r.cfg.ID, id)); err != nil {
+		return err
+	}
+	h, err := readHello(conn)
+	if err == nil && h.from != id {
+		return fmt.Errorf("server %d answers there; check its myid and the server lines", h.from)
+	} else if err != nil {
+		return err
+	}
+	return h.check(r.cfg.ID)
+}
+
+func (r *Replica) limitHandshake(conn net.Conn) error {
+	return conn.SetDeadline(time.Now().Add(max(r.cfg.CnxTimeout, time.Second)))
+}
+
+// listenAddr is "" for a standalone server. A member that a reconfig has removed
+// keeps its configured address.
+func (r *Replica) listenAddr() string {
+	self, ok := r.node.Members().Find(r.cfg.ID)
+	if !ok {
+		if self, ok = r.cfg.Members.Find(r.cfg.ID); !ok {
+			return ""
+		}
+	}
+	if r.cfg.QuorumListenOnAllIPs {
+		return ":" + strconv.Itoa(self.QuorumPort)
+	}
+	return self.QuorumAddr()
+}
+
+func (r *Replica) listen(addr string) (net.Listener, error) {
+	if addr == "" {
+		return nil, nil
+	}
+	for try := 1; ; try++ {
+		l, err := net.Listen("tcp", addr)
+		if err == nil {
+			return l, nil
+		}
+		if _, unresolved := errors.AsType[*net.DNSError](err); !unresolved || try == resolveTries || !r.sleep(time.Second) {
+			return nil, fmt.Errorf("bind the quorum address of server.%d (if it is not this host's own, set quorumListenOnAllIPs=true): %w", r.cfg.ID, err)
+		}
+	}
+}
+
+// moveListener follows a reconfig of this member's own address. mu must be held.
+func (r *Replica) moveListener() {
+	addr := r.listenAddr()
+	if addr == r.mesh.listenAddr {
+		return
+	}
+	r.mesh.listenAddr = addr
+	_ = r.mesh.listener.Close()
+	r.workers.Go(func() {
+		l, err := r.listen(addr)
+		if err != nil {
+			r.log.Error("this member can dial its peers, but they cannot dial it", zap.Error(err))
+			return
+		}
+		r.mu.Lock()
+		wanted := !r.stopped && r.mesh.listenAddr == addr
+		if wanted {
+			r.mesh.listener = l
+		}
+		r.mu.Unlock()
+		if wanted {
+			r.accept(l)
+		} else {
+			_ = l.Close()
+		}
+	})
+}
+
+func (r *Replica) accept(l net.Listener) {
+	handshakes := make(chan struct{}, maxHandshakes)
+	for {
+		conn, err := l.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil { // out of descriptors, most likely
+			r.complain("cannot accept a peer", l.Addr(), err)
+			r.sleep(100 * time.Millisecond)
+			continue
+		}
+		select {
+		case handshakes <- struct{}{}:
+			r.workers.Go(func() {
+				r.answer(conn)
+				<-handshakes
+			})
+		default: // a real peer dials again, and we dial it too
+			_ = conn.Close()
+		}
+	}
+}
+
+func (r *Replica) answer(conn net.Conn) {
+	defer r.closeOnStop(conn)()
+	_ = r.limitHandshake(conn) // fails only if the read will
+	h, err := readHello(conn)
+	if err == nil {
+		if err = h.check(r.cfg.ID); err != nil {
+			_ = writeHello(conn, r.cfg.ID, h.from) // so that the other end can say why too
+		}
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) && r.ctx.Err() == nil { // port checks are no news
+			r.complain("refused a connection to the quorum port", conn.RemoteAddr(), err)
+		}
+		_ = conn.Close()
+		return
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// When both ends dial at once, the higher ID's connection is the one kept. The
+	// write cannot block: the socket's buffer is empty.
+	if d := r.mesh.dialers[h.from]; d != nil && d.greeting && r.cfg.ID > h.from || writeHello(conn, r.cfg.ID, h.from) != nil {
+		_ = conn.Close()
+		return
+	}
+	r.connect(h.from, conn)
+}
+
+// complain logs at a bounded rate.
+func (r *Replica) complain(what string, addr net.Addr, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.mesh.complained) > 10*time.Second {
+		r.mesh.complained = time.Now()
+		r.log.Warn(what, zap.Stringer("address", addr), zap.Error(err))
+	}
+}
