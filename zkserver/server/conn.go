@@ -1,0 +1,116 @@
+package server
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"understudy/zkserver/acl"
+	"understudy/zkserver/watch"
+)
+
+// conn is one client connection.
+type conn struct {
+	server      *Server
+	socket      *socket
+	addr        netip.AddrPort
+	established time.Time
+	watcher     watch.Watcher[*conn]
+
+	// The handshake sets these under Server.mu. They do not change afterwards.
+	session    int64
+	attachment int64
+	timeout    time.Duration
+	join       *join
+
+	isDirty bool // under Server.mu: listed in Server.dirty
+
+	// The reading goroutine's own.
+	partial []byte   // the start of a frame
+	batch   [][]byte // writes not yet submitted
+
+	mu           sync.Mutex
+	room         sync.Cond // hasRoom may have become true, or closed has
+	identities   acl.Identities
+	queue        queue
+	syncsAsked   uint64
+	syncsDone    uint64
+	out          []byte  // replies and events not yet given to the socket
+	outBox       *[]byte // carries out back to the pool
+	sending      int     // bytes that the background writer still has to send
+	sendingCap   int     // the size of its buffer; 0 if none is running
+	partialBytes int
+	counted      usage         // our share of the server's totals
+	contact      time.Duration // when the client last showed life
+	lastRequest  bool          // ignore further input
+	finishing    bool          // close once the output is sent
+	closed       bool
+	traffic      traffic
+	last         lastReply
+}
+
+func newConn(s *Server, tcp *net.TCPConn) (*conn, error) {
+	remote := tcp.RemoteAddr().(*net.TCPAddr).AddrPort()
+	host := remote.Addr().Unmap().WithZone("")
+	c := &conn{server: s, addr: netip.AddrPortFrom(host, remote.Port()), established: time.Now()}
+	c.room.L, c.watcher.Owner = &c.mu, c
+	c.identities = c.identities.With(acl.IP, host.String())
+	var err error
+	if c.socket, err = newSocket(tcp); err != nil {
+		return nil, err
+	}
+	return c, tcp.SetDeadline(c.established.Add(s.limits.handshake))
+}
+
+// abort closes the connection, dropping unsent output.
+func (c *conn) abort(reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.close(reason)
+}
+
+// expel closes a connection that broke a rule or a limit. It needs c.mu.
+func (c *conn) expel(reason string) {
+	if !c.closed {
+		c.server.counts.expelled.Add(1)
+		c.server.warn("closed a client's connection: "+reason, zap.Stringer("client", c.addr))
+		c.close(reason)
+	}
+}
+
+// close needs c.mu. It only interrupts the connection's goroutine, which then
+// releases the socket: closing that here would wait for the goroutine.
+func (c *conn) close(reason string) {
+	if c.closed {
+		return
+	}
+	if entry := c.server.log.Check(zap.DebugLevel, "connection closed"); entry != nil {
+		entry.Write(zap.Stringer("client", c.addr), zap.String("reason", reason))
+	}
+	c.closed, c.lastRequest = true, true
+	c.queue, c.out, c.outBox = queue{}, nil, nil
+	c.account()
+	c.room.Broadcast()
+	_ = c.socket.SetDeadline(time.Unix(0, 1))
+}
+
+// finish closes the connection after the output so far. It needs c.mu.
+func (c *conn) finish() {
+	if !c.closed && !c.finishing {
+		c.finishing, c.lastRequest = true, true
+		c.queue = queue{}
+		_ = c.socket.SetWriteDeadline(time.Now().Add(c.server.limits.farewell))
+	}
+}
+
+// ended reports whether the connection takes no more output. It needs c.mu.
+func (c *conn) ended() bool { return c.closed || c.finishing }
+
+func sessionField(id int64) zap.Field { return zap.String("session", hex(id)) }
+
+// hex prints an id or zxid as stock does, without a sign.
+func hex(v int64) string { return fmt.Sprintf("%#x", uint64(v)) }

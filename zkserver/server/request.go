@@ -1,0 +1,228 @@
+package server
+
+import (
+	"bytes"
+	"crypto/subtle"
+	"fmt"
+	"slices"
+	"time"
+
+	"understudy/zkserver/acl"
+	"understudy/zkserver/tree"
+	"understudy/zkserver/wire"
+)
+
+const (
+	lengthBytes = 4
+	headerBytes = 8
+)
+
+// readRequests serves the connection until it ends.
+func (c *conn) readRequests() {
+	c.socket.receive(func(data []byte) bool {
+		if len(c.partial) > 0 {
+			if data = c.extendPartial(data); c.frameSize(c.partial) != len(c.partial) {
+				return c.keepPartial(c.partial)
+			}
+			if _, open := c.consume(c.partial); !open {
+				return false
+			}
+			c.partial = nil
+		}
+		rest, open := c.consume(data)
+		return open && c.keepPartial(bytes.Clone(rest))
+	})
+}
+
+// frameSize returns the size of the frame that b starts with, length field
+// included, or 0 if that is unknown or not allowed.
+func (c *conn) frameSize(b []byte) int {
+	n := int(wire.NewDecoder(b).Int32())
+	if n < headerBytes || n > c.server.cfg.MaxBuffer {
+		return 0
+	}
+	return lengthBytes + n
+}
+
+// extendPartial moves the rest of the unfinished frame from data to c.partial.
+// The buffer grows with the bytes that arrive, not with the length claimed.
+func (c *conn) extendPartial(data []byte) (rest []byte) {
+	take := func(size int) {
+		n := min(max(size-len(c.partial), 0), len(data))
+		if needed := len(c.partial) + n; needed > cap(c.partial) {
+			c.partial = slices.Grow(c.partial, min(2*needed, size)-len(c.partial))
+		}
+		c.partial, data = append(c.partial, data[:n]...), data[n:]
+	}
+	take(lengthBytes)
+	take(c.frameSize(c.partial))
+	return data
+}
+
+// keepPartial saves an unfinished frame, and reports whether the connection is still open.
+func (c *conn) keepPartial(partial []byte) bool {
+	if c.partial = partial; len(partial) == 0 && c.partialBytes == 0 {
+		return true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(partial) >= lengthBytes && c.frameSize(partial) == 0 {
+		c.expel(fmt.Sprintf("it sent a frame of %d bytes, and jute.maxbuffer allows %d to %d",
+			wire.NewDecoder(partial).Int32(), headerBytes, c.server.cfg.MaxBuffer))
+	}
+	c.partialBytes = cap(partial)
+	c.account()
+	return !c.closed
+}
+
+// consume takes on the whole frames in data, waiting for room as needed.
+func (c *conn) consume(data []byte) (rest []byte, open bool) {
+	for {
+		if size := c.frameSize(data); size == 0 || size > len(data) {
+			return data, true
+		}
+		data = c.takeBatch(data)
+		for len(data) > 0 && !c.lastRequest && !c.hasRoom() {
+			c.room.Wait()
+		}
+		last, closed := c.lastRequest, c.closed
+		c.mu.Unlock()
+		if last {
+			return nil, !closed
+		}
+	}
+}
+
+// takeBatch handles frames for as long as there is room, with one submission
+// and one flush for all of them. It returns with c.mu held.
+func (c *conn) takeBatch(data []byte) (rest []byte) {
+	s := c.server
+	now := s.now()
+	s.mu.RLock()
+	c.mu.Lock()
+	c.touch(now)
+	syncs := c.syncsAsked
+	for !c.lastRequest && c.hasRoom() {
+		size := c.frameSize(data)
+		if size == 0 || size > len(data) {
+			break
+		}
+		c.take(data[lengthBytes:size], now)
+		data = data[size:]
+	}
+	if s.phase == serving {
+		c.submit(c.batch, c.syncsAsked > syncs)
+	}
+	clear(c.batch)
+	c.batch = c.batch[:0]
+	s.mu.RUnlock()
+	c.flush()
+	return data
+}
+
+// submit sends writes to the leader, and after them a barrier for the syncs so far.
+func (c *conn) submit(writes [][]byte, withSync bool) {
+	s := c.server
+	if len(writes) > 0 {
+		s.replica.Submit(writes...)
+	}
+	if withSync {
+		asked := c.syncsAsked
+		s.replica.Sync(func() {
+			s.mu.RLock()
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.syncsDone = max(c.syncsDone, asked)
+			c.advance(s.now())
+			s.mu.RUnlock()
+			c.flush()
+		})
+	}
+}
+
+// take answers one request at once, or queues it.
+func (c *conn) take(frame []byte, now time.Duration) {
+	s := c.server
+	var header wire.RequestHeader
+	header.Decode(wire.NewDecoder(frame))
+	k := call{xid: header.Xid, op: header.Op, arrived: now, body: frame[headerBytes:], identities: c.identities}
+	c.traffic.received++
+
+	switch k.op {
+	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL, wire.OpDelete,
+		wire.OpSetData, wire.OpSetACL, wire.OpMulti, wire.OpReconfig, wire.OpCloseSession:
+		c.lastRequest = k.op == wire.OpCloseSession
+		if s.phase != readOnly {
+			c.takeWrite(k)
+			return
+		}
+		if k.op != wire.OpCloseSession {
+			k.verdict = wire.NotReadOnly
+		}
+	case wire.OpSync:
+		if s.phase == readOnly {
+			k.verdict = wire.NotReadOnly
+		} else {
+			c.syncsAsked++
+			k.sync = c.syncsAsked
+		}
+	case wire.OpAuth:
+		k.verdict, k.body = c.authenticate(k.body), nil
+		c.lastRequest = k.verdict != wire.OK
+	default:
+		if !isRead(k.op) {
+			k.verdict, c.lastRequest = wire.Unimplemented, true
+		}
+	}
+	if c.queue.len() == 0 && c.ready(&k) {
+		c.answer(&k, now)
+		return
+	}
+	k.body = bytes.Clone(k.body)
+	c.queue.push(k, c.expectedReply(&k))
+}
+
+func (c *conn) takeWrite(k call) {
+	request := tree.Request{
+		Session: c.session, Attachment: c.attachment, Cxid: k.xid, Op: k.op, Identities: k.identities, Body: k.body,
+	}
+	k.body, k.isWrite = request.Append(make([]byte, 0, 28+len(k.identities)+len(k.body))), true
+	c.queue.push(k, 0)
+	c.batch = append(c.batch, k.body)
+}
+
+// ready reports whether a call at the front of the queue can be answered now.
+func (c *conn) ready(k *call) bool {
+	return !k.isWrite && k.sync <= c.syncsDone && c.server.phase != leaderless
+}
+
+// advance answers the calls that no longer wait for anything. It needs both locks.
+func (c *conn) advance(now time.Duration) {
+	for k := c.queue.front(); k != nil && c.ready(k); k = c.queue.front() {
+		next := c.queue.pop()
+		c.answer(&next, now)
+	}
+}
+
+func (c *conn) authenticate(body []byte) wire.Code {
+	s := c.server
+	var request wire.AuthRequest
+	d := wire.NewDecoder(body)
+	request.Decode(d)
+	identities := c.identities
+	switch {
+	case d.Err() == nil && request.Scheme == acl.IP:
+		return wire.OK // the address is an identity already
+	case d.Err() == nil && request.Scheme == acl.Digest && request.Auth != nil:
+		id := acl.DigestID(request.Auth)
+		if subtle.ConstantTimeCompare([]byte(id), []byte(s.cfg.SuperDigest)) == 1 {
+			identities = identities.With(acl.Super, "")
+		}
+		if identities = identities.With(acl.Digest, id); len(identities) <= s.limits.identityBytes {
+			c.identities = identities
+			return wire.OK
+		}
+	}
+	s.counts.authFailed.Add(1)
+	return wire.AuthFailed
+}
