@@ -86,6 +86,7 @@ func decode(data []byte) ([]byte, error) {
 }
 
 func (d *document) checkCharacters(text []byte) error {
+	defer func() { d.line = 1 }()
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
 		switch {
@@ -195,6 +196,9 @@ func (d *document) syntaxError(err error) *Error {
 	case unclosed && len(d.open) > 0:
 		inner := d.open[len(d.open)-1]
 		d.line = inner.line
+		if d.insideValue() && inner.name == "value" {
+			return d.errorf("broken XML: a <value> opens inside another; end the first with </value>")
+		}
 		if d.insideValue() {
 			return d.errorf("broken XML: a value holds a tag that is not closed; write < as &lt;")
 		}

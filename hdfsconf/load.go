@@ -109,10 +109,13 @@ func exists(path string) bool {
 
 func (l *loader) readSiteFiles(names ...string) error {
 	for _, name := range names {
-		if path := filepath.Join(l.dir, name); exists(path) {
-			if err := l.readFile(path, "."); err != nil {
-				return err
-			}
+		// A link to nowhere is not an absent file: it may hide security settings.
+		path := filepath.Join(l.dir, name)
+		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := l.readFile(path, "."); err != nil {
+			return err
 		}
 	}
 	return nil

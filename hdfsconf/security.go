@@ -122,6 +122,7 @@ func (r *Reader) checkHTTPSecurity() {
 			}
 		default:
 			r.unsupported(r.Value(keyHTTPFilters), JournalNode, "the HTTP filter "+filter)
+			return
 		}
 	}
 }
