@@ -88,7 +88,9 @@ func (j *Journal) DoChores() error {
 		j.savedCommitted = committed
 	}
 	if spare != nil {
-		j.spare = spare
+		if j.spare = spare; !j.loaded {
+			j.dropSpare()
+		}
 	}
 	return errors.Join(errs[:]...)
 }

@@ -95,7 +95,7 @@ func (j *Journal) AcceptRecovery(r Request, want segment.Info, source Source) er
 
 	j.log.Info("downloading a segment for recovery", zap.Stringer("txids", want))
 	defer func() { _ = j.dir.fs.Remove(temp) }()
-	size, err := download(j.dir.fs, temp, want, source)
+	contents, err := download(j.dir.fs, temp, want, source)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (j *Journal) AcceptRecovery(r Request, want segment.Info, source Source) er
 			return err
 		}
 		j.view.resetCache()
-		j.putDraft(&draft{Info: segment.Info{Start: want.Start, End: want.End, InProgress: true}, size: size, settled: true})
+		j.putDraft(&draft{Info: segment.Info{Start: want.Start, End: want.End, InProgress: true}, size: contents.Size, settled: true})
 		return j.current().rename(vote.downloadName(), draftName(want.Start))
 	})
 }
@@ -170,7 +170,7 @@ func (j *Journal) vote(a Accepted) error {
 }
 
 // download leaves exactly want's ops, verified and synced, in a new file.
-func download(fsys vfs.FS, name string, want segment.Info, source Source) (size int64, err error) {
+func download(fsys vfs.FS, name string, want segment.Info, source Source) (c segment.Contents, err error) {
 	defer func() {
 		if err != nil {
 			_ = fsys.Remove(name)
@@ -179,27 +179,27 @@ func download(fsys vfs.FS, name string, want segment.Info, source Source) (size 
 	}()
 	body, err := source()
 	if err != nil {
-		return 0, err
+		return c, err
 	}
 	defer body.Close()
 	makeParent(fsys, name)
 	f, err := vfs.Create(fsys, name, filePerm)
 	if err != nil {
-		return 0, err
+		return c, err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
 
 	copied := &copyingReader{from: body, to: io.NewOffsetWriter(f, 0)}
-	c, err := segment.Verify(copied, want)
+	c, err = segment.Verify(copied, want)
 	if copied.err != nil {
-		return 0, copied.err
+		return c, copied.err
 	} else if err != nil {
-		return 0, err
+		return c, err
 	}
 	if err := f.Truncate(c.Size); err != nil {
-		return 0, err
+		return c, err
 	}
-	return c.Size, f.Sync()
+	return c, f.Sync()
 }
 
 // copyingReader is [io.TeeReader], but keeps a write error: a buffered reader

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +20,7 @@ type Staging struct {
 	dir      directory
 	lock     vfs.File
 	segments index
+	layout   int32 // of the newest segment
 }
 
 // NewStaging starts afresh on the journal under root. A JournalNode may be running on it.
@@ -71,15 +73,20 @@ func (s *Staging) Fetch(want segment.Info, source Source) (int64, error) {
 	if own, found := s.segments.overlap(want); found {
 		return 0, fmt.Errorf("the members disagree: one has finalized segment %v, another %v", own, want)
 	}
-	size, err := download(s.dir.fs, s.dir.file(want.Name()), want, source)
-	if err == nil {
-		s.segments.addFinalized(want)
+	c, err := download(s.dir.fs, s.dir.file(want.Name()), want, source)
+	if err != nil {
+		return 0, err
 	}
-	return size, err
+	if s.segments.addFinalized(want); s.segments.newest() == want {
+		s.layout = c.Layout
+	}
+	return c.Size, nil
 }
 
-// Commit turns the staged files into the journal, which votes from then on.
+// Commit turns the staged files into the journal, which votes from then on. If
+// id has no layout, it gets the newest segment's.
 func (s *Staging) Commit(id Identity, promised int64) error {
+	id.Layout = cmp.Or(id.Layout, s.layout)
 	if err := vfs.MkdirAll(s.dir.fs, s.dir.file(paxosDir), 0o755); err != nil {
 		return err
 	}

@@ -1,0 +1,201 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"understudy/internal/daemon/web"
+	"understudy/internal/ipc"
+	"understudy/internal/vfs"
+	"understudy/journal/peer"
+	"understudy/journal/store"
+)
+
+// Node is a JournalNode: any number of journals behind one RPC and one HTTP port.
+type Node struct {
+	config  Config
+	log     *zap.Logger
+	fs      vfs.FS
+	started time.Time
+
+	rpcListener, httpListener net.Listener
+	rpc                       *ipc.Server
+	calls                     callStats
+
+	// upkeep runs each journal's background work until ctx ends.
+	ctx    context.Context
+	upkeep sync.WaitGroup
+
+	mu       sync.RWMutex
+	journals map[string]*served
+}
+
+// served is a journal with what the node keeps beside it.
+type served struct {
+	*store.Journal
+	quorum   Quorum
+	log      *zap.Logger
+	syncs    latencies
+	scrubbed atomic.Int64 // when the last full scrub ended, in Unix seconds
+	// Each holds at most one wake-up.
+	choresDue, syncDue chan struct{}
+}
+
+// Listen binds a node's ports. Doing so before touching a journal keeps it off
+// the files of a JournalNode that is running here already.
+func Listen(config Config, log *zap.Logger) (*Node, error) {
+	n := &Node{config: config, log: log, fs: keepOwner(vfs.OS), started: time.Now(), journals: map[string]*served{}}
+	var err error
+	if n.rpcListener, err = net.Listen("tcp", config.RPC.String()); err != nil {
+		return nil, fmt.Errorf("%w: stop the JournalNode that is running, or change dfs.journalnode.rpc-address", err)
+	}
+	if n.httpListener, err = net.Listen("tcp", config.HTTP.String()); err != nil {
+		n.rpcListener.Close()
+		return nil, fmt.Errorf("%w: stop the JournalNode that is running, or change dfs.journalnode.http-address", err)
+	}
+	n.config.RPC.Port = n.rpcListener.Addr().(*net.TCPAddr).Port
+	n.config.HTTP.Port = n.httpListener.Addr().(*net.TCPAddr).Port
+	n.rpc = n.newRPCServer()
+	return n, nil
+}
+
+// RPCAddr returns where the node listens for NameNodes.
+func (n *Node) RPCAddr() string { return n.config.RPC.String() }
+
+// HTTPAddr returns where the node serves segments and metrics.
+func (n *Node) HTTPAddr() string { return n.config.HTTP.String() }
+
+// Serve runs the node until ctx ends, and leaves its journals durable and unlocked.
+func (n *Node) Serve(ctx context.Context) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	group, ctx := errgroup.WithContext(ctx)
+	n.ctx = ctx
+	defer func() {
+		cancel()
+		err = errors.Join(err, n.close())
+	}()
+	if err := n.openJournals(); err != nil {
+		return err
+	}
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+peer.SegmentPath, n.serveSegment)
+	mux.HandleFunc("GET /jmx", n.serveJMX)
+	mux.Handle("GET /metrics", web.Metrics(collector{n}))
+	mux.HandleFunc("GET /{$}", n.serveSummary)
+	group.Go(func() error { return web.Serve(ctx, n.httpListener, mux, n.log) })
+	group.Go(func() error { return n.rpc.Serve(ctx, n.rpcListener) })
+	n.log.Info("the JournalNode is serving", zap.String("rpc", n.RPCAddr()), zap.String("http", n.HTTPAddr()))
+	return group.Wait()
+}
+
+func (n *Node) close() (err error) {
+	n.rpcListener.Close()
+	n.httpListener.Close()
+	journals := n.all() // no journal is added once ctx has ended
+	n.upkeep.Wait()
+	for _, j := range journals {
+		err = errors.Join(err, j.Close())
+	}
+	return err
+}
+
+// openJournals loads the journals whose place is certain, so that the first
+// recovery does not have to scan them. One that is damaged does not stop the others.
+func (n *Node) openJournals() error {
+	dirs := maps.Clone(n.config.NameserviceDirs)
+	if len(dirs) == 0 {
+		dirs = map[string]string{"": n.config.EditsDir}
+		if err := vfs.MkdirAll(n.fs, n.config.EditsDir, 0o755); err != nil {
+			return fmt.Errorf("dfs.journalnode.edits.dir: %w", err)
+		}
+	}
+	for _, q := range n.config.Quorums {
+		_, _ = n.journal(q.JournalID, q.Nameservice, false) // a bad id fails its callers
+	}
+	for nameservice, dir := range dirs {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if _, configured := n.config.quorum(entry.Name(), ""); !configured && entry.Name() != "lost+found" {
+				_, _ = n.journal(entry.Name(), nameservice, false)
+			}
+		}
+	}
+	for _, j := range n.all() {
+		if _, err := j.Identity(); errors.Is(err, vfs.ErrLocked) || errors.Is(err, os.ErrPermission) {
+			return fmt.Errorf("journal %s: %w", j.ID(), err)
+		} else if store.IsNotFormatted(err) {
+			j.log.Info("the journal is not formatted: it waits for `hdfs namenode -format`, -initializeSharedEdits or `journalnode join`")
+		}
+	}
+	return nil
+}
+
+func (n *Node) all() []*served {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(n.journals), func(a, b *served) int { return strings.Compare(a.ID(), b.ID()) })
+}
+
+func (n *Node) known(id []byte) *served {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	return n.journals[string(id)]
+}
+
+func checkJournalID(id string) error {
+	if id == "" || len(id) > 255 || strings.HasPrefix(id, ".") || strings.ContainsAny(id, "/\x00") {
+		return ipc.Errorf(store.ClassIllegalArgument, "bad journal id: %.300q", id)
+	}
+	return nil
+}
+
+// journal returns the journal with this id. Merely asking about one that does
+// not exist leaves nothing behind, on disk or in memory.
+func (n *Node) journal(id, nameservice string, create bool) (*served, error) {
+	if j := n.known([]byte(id)); j != nil {
+		return j, nil
+	}
+	if err := checkJournalID(id); err != nil {
+		return nil, err
+	}
+	q, configured := n.config.quorum(id, nameservice)
+	root := n.config.root(q)
+	if info, err := n.fs.Stat(root); !create && !configured && (err != nil || !info.IsDir()) {
+		return nil, &store.Refusal{Class: store.ClassNotFormatted, Message: fmt.Sprintf("Journal %s not formatted ; journal id: %s", root, id)}
+	}
+
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.ctx.Err() != nil {
+		return nil, errors.New("the JournalNode is stopping")
+	}
+	if j := n.journals[id]; j != nil {
+		return j, nil
+	}
+	j := &served{quorum: q, log: n.log.With(zap.String("journal", id)), choresDue: make(chan struct{}, 1), syncDue: make(chan struct{}, 1)}
+	j.Journal = store.New(n.fs, id, root, store.Options{
+		Log:        n.log,
+		Perm:       n.config.Perm,
+		CacheBytes: n.config.CacheBytes,
+		OnChores:   func() { wake(j.choresDue) },
+		OnGap:      func() { wake(j.syncDue) },
+		OnSync:     j.syncs.add,
+	})
+	n.journals[id] = j
+	n.startUpkeep(j)
+	return j, nil
+}
