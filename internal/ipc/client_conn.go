@@ -8,7 +8,9 @@ import (
 	"io"
 	"math"
 	"net"
+	"os"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -139,20 +141,35 @@ func (c *clientConn) write(ctx context.Context, frame []byte) (sent bool, err er
 	}
 	defer c.writing.release()
 
-	// Half a frame ruins the stream, so giving up mid-write ends the connection.
-	// That is also the only way to interrupt a write.
-	defer context.AfterFunc(ctx, func() { c.fail(errors.New("a call gave up while it was being sent")) })()
+	// Setting a deadline fails only on a closed socket, which Write reports.
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = c.socket.SetWriteDeadline(time.Now())
+		close(interrupted)
+	})
 	n, err := c.socket.Write(frame)
-	if err == nil {
+	if !stop() {
+		<-interrupted
+		_ = c.socket.SetWriteDeadline(time.Time{})
+	}
+	switch {
+	case err == nil:
 		return true, nil
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		if n > 0 { // half a frame ruins the stream
+			c.fail(errors.New("another call gave up while it was being sent"))
+		}
+		return false, ctx.Err()
 	}
 	// The socket is broken, so the reader is about to end. It may first find
 	// the server's reason, which says more than "broken pipe".
-	<-c.done
-	if ctx.Err() != nil {
-		return n == len(frame), ctx.Err()
+	select {
+	case <-c.done:
+		err = c.cause
+	case <-ctx.Done():
+		c.fail(err)
 	}
-	return n == len(frame), c.cause
+	return n == len(frame), err
 }
 
 func (c *clientConn) expect() (int32, <-chan reply) {

@@ -217,6 +217,22 @@ func TestOutcomes(t *testing.T) {
 	wantOutcome(t, err, ErrNotSent)
 }
 
+func TestGivingUpNeverCostsTheConnection(t *testing.T) {
+	c := connect(t, serve(t, ServerOptions{}).addr, ClientOptions{})
+	check(t, c.Connect(t.Context()))
+	first := c.latest()
+	for i := range 2000 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i%50)*time.Microsecond)
+		if _, err := echoInline.Call(ctx, c, &blob{}); err != nil {
+			wantOutcome(t, err, context.DeadlineExceeded)
+		}
+		cancel()
+	}
+	if _, err := echo.Call(t.Context(), c, &blob{}); err != nil || c.latest() != first {
+		t.Errorf("got %v, and the first connection ended with %v", err, first.cause)
+	}
+}
+
 func TestAnIdleClientSeesTheServerGo(t *testing.T) {
 	f := serve(t, ServerOptions{})
 	c := connect(t, f.addr, ClientOptions{})
