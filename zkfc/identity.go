@@ -31,7 +31,7 @@ type identity struct {
 func newIdentity(ctx context.Context, config *hdfsconf.Controller) *identity {
 	local := config.Local
 	own := &hadooppb.ActiveNodeInfo{
-		NameserviceId: &local.Nameservice, NamenodeId: &local.ID, Hostname: new(javaHostName(ctx, local.Service.Host)),
+		NameserviceId: &local.Nameservice, NamenodeId: &local.ID, Hostname: new(local.Service.HostName(ctx)),
 		Port: new(int32(local.Service.Port)), ZkfcPort: new(int32(local.ZKFC.Port)),
 	}
 	info, err := proto.Marshal(own)
@@ -39,23 +39,6 @@ func newIdentity(ctx context.Context, config *hdfsconf.Controller) *identity {
 		panic(err) // every required field is set
 	}
 	return &identity{nameservice: config.Nameservice, info: info, own: own}
-}
-
-// javaHostName is InetSocketAddress.getHostName: a name stays as it is, and an
-// IP address becomes the name that it maps to, if that maps back.
-func javaHostName(ctx context.Context, host string) string {
-	ip, err := netip.ParseAddr(host)
-	if err != nil {
-		return host
-	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	if names, _ := net.DefaultResolver.LookupAddr(ctx, host); len(names) > 0 {
-		if name := strings.TrimSuffix(names[0], "."); slices.Contains(resolve(ctx, name), ip) {
-			return name
-		}
-	}
-	return host
 }
 
 func resolve(ctx context.Context, host string) []netip.Addr {

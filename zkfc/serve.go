@@ -186,7 +186,7 @@ func (c *controller) record(r core.Record) {
 	}
 	fields := []zap.Field{zap.String("event", string(r.Kind)), zap.String("cause", string(r.Cause))}
 	if len(r.Phases) > 0 {
-		fields = append(fields, zap.String("phases", r.Timeline()))
+		fields = append(fields, zap.Strings("phases", r.Timeline()))
 	}
 	c.log.Log(level, printable(r.Summary()), fields...)
 }

@@ -50,6 +50,14 @@ type Options struct {
 	Place func(node string) stock.Host
 }
 
+// Stack returns the options for a full-sized cluster with every part from one maker.
+func Stack(impl Impl, nameNodes int) Options {
+	return Options{
+		Controllers: impl.Times(nameNodes), JournalNodes: impl.Times(3),
+		ZooKeeper: ensemble.Options{Kind: ensemble.Kind(impl), Voters: 3},
+	}
+}
+
 // Cluster is a set of nodes with their configuration. It ends with its T.
 type Cluster struct {
 	Dir          string

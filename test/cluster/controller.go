@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"understudy/test/stock"
@@ -32,8 +33,8 @@ func (z *Controller) Command(args ...string) *exec.Cmd {
 		return z.Java("org.apache.hadoop.hdfs.tools.DFSZKFailoverController", args...)
 	}
 	cmd := z.Program("zkfc", args...)
-	// What it records, such as host keys, stays out of the user's home.
-	cmd.Env = append(cmd.Env, "HOME="+filepath.Join(z.Dir, "home"))
+	// The host keys that it records stay out of the user's home.
+	cmd.Env = append(cmd.Env, "UNDERSTUDY_FENCE_KNOWN_HOSTS="+filepath.Join(z.Dir, "known_hosts"))
 	return cmd
 }
 
@@ -55,6 +56,24 @@ func (z *Controller) Start() {
 	z.AwaitHealthy(seen)
 }
 
+// ExpectLog returns a function that waits for text to be logged after this call, and returns its line.
+func (z *Controller) ExpectLog() func(text string) string {
+	offset := len(z.Log())
+	return func(text string) (found string) {
+		z.c.t.Helper()
+		stock.Eventually(z.c.t, stock.Patience, z.Name+" to log "+text, func() error {
+			for line := range strings.Lines(z.Log()[offset:]) {
+				if strings.Contains(line, text) {
+					found = line
+					return nil
+				}
+			}
+			return fmt.Errorf("not in\n%s", z.Log()[offset:])
+		})
+		return found
+	}
+}
+
 // HealthyCount returns how often the controller has seen its NameNode become healthy.
 func (z *Controller) HealthyCount() int {
 	if z.Process == nil {
@@ -73,4 +92,19 @@ func (z *Controller) AwaitHealthy(seen int) {
 		}
 		return nil
 	})
+}
+
+// ReviveNameNode restarts the dead NameNode, and waits until it can be failed over to.
+func (z *Controller) ReviveNameNode() {
+	z.c.t.Helper()
+	seen := z.HealthyCount()
+	z.NameNode.Start()
+	z.AwaitHealthy(seen)
+}
+
+// Pair waits for one active NameNode, and returns its controller and the next one.
+func (c *Cluster) Pair() (active, standby *Controller) {
+	c.t.Helper()
+	i := slices.Index(c.NameNodes, c.AwaitActive())
+	return c.Controllers[i], c.Controllers[(i+1)%len(c.Controllers)]
 }

@@ -53,6 +53,28 @@ func (nn *NameNode) AwaitWritable() {
 	nn.Await("to serve a write", nn.Write)
 }
 
+// AwaitFirstWrite returns when a standby that is about to be promoted first
+// serves a write. It asks for the state, which costs the NameNode almost
+// nothing and waits out the promotion, and writes only then.
+func (nn *NameNode) AwaitFirstWrite(limit time.Duration) time.Time {
+	nn.c.t.Helper()
+	service := nn.Service()
+	defer service.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	for ; ; time.Sleep(5 * time.Millisecond) {
+		status, err := service.Status(ctx)
+		if err == nil && status.State == Active {
+			if err = nn.Write(); err == nil {
+				return time.Now()
+			}
+		}
+		if ctx.Err() != nil {
+			nn.c.t.Fatalf("%s has served no write after %v: %v", nn.Name, limit, err)
+		}
+	}
+}
+
 // Load writes to whichever NameNode will have it, and remembers what was
 // acknowledged: directories, and with a DataNode some files too.
 type Load struct {

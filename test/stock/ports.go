@@ -40,6 +40,7 @@ func Port(t T) int {
 type quiet struct{ T }
 
 func (quiet) Logf(string, ...any) {}
+func (quiet) Failed() bool        { return false }
 
 // Loopback returns 127.0.0.1:port.
 func Loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }

@@ -52,7 +52,11 @@ func Start(t T, name, logPath string, cmd *exec.Cmd) *Process {
 		p.Kill()
 		if t.Failed() {
 			lines := strings.Split(p.Log(), "\n")
-			t.Logf("end of %s's log:\n%s", name, strings.Join(lines[max(0, len(lines)-25):], "\n"))
+			lines = lines[max(0, len(lines)-15):]
+			for i, line := range lines {
+				lines[i] = fmt.Sprintf("%.400s", line)
+			}
+			t.Logf("end of %s's log:\n%s", name, strings.Join(lines, "\n"))
 		}
 	})
 	return p

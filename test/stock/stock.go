@@ -4,8 +4,6 @@
 package stock
 
 import (
-	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -142,11 +140,7 @@ func Binary(t T, program string) string {
 		return path.(string)
 	}
 	root := Root(t)
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Minute)
-	defer cancel()
-	if out, err := exec.CommandContext(ctx, "make", "-s", "-C", root, "bin/"+program).CombinedOutput(); err != nil {
-		t.Fatalf("%v", fmt.Errorf("build %s: %w\n%s", program, err, out))
-	}
+	MustRun(t, exec.Command("make", "-s", "-C", root, "bin/"+program))
 	path := filepath.Join(root, "bin", program)
 	built.Store(program, path)
 	return path

@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -106,8 +105,8 @@ func (r Record) Summary() string {
 	return text
 }
 
-// Timeline returns the phases on one line.
-func (r Record) Timeline() string {
+// Timeline returns each phase as a few words.
+func (r Record) Timeline() []string {
 	var parts []string
 	for _, phase := range r.Phases {
 		part := fmt.Sprintf("%s %v", phase.Name, phase.Took.Round(100*time.Microsecond))
@@ -116,7 +115,7 @@ func (r Record) Timeline() string {
 		}
 		parts = append(parts, part)
 	}
-	return strings.Join(parts, ", ")
+	return parts
 }
 
 // stopwatch cuts the time since mark into phases.

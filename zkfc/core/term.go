@@ -165,27 +165,31 @@ func (c *Controller) promote() {
 	c.transit(Promote{l.process, c.lease()}, ha.Active, 0, func(r Result) {
 		// Giving up on a promotion does not stop it, so an unknown one stays open.
 		l.promotionOpen = r.Outcome == Unknown
-		if r.Outcome != OK && r.Outcome != Unknown {
+		if r.Outcome == OK {
+			c.promoted(t)
+		} else if r.Outcome != Unknown {
 			t.timer.lap(c.now, "promotion", r.Detail)
 			t.failure = reason{PromotionError, r.Detail}
 		}
 	})
 }
 
+func (c *Controller) promoted(t *term) {
+	t.served = true
+	t.timer.lap(c.now, "promotion", "")
+	c.record(Promoted, c.config.Self, t.from, t.trigger, t.timer.phases)
+	if t.trigger.cause == Slow {
+		c.watch.dampedUntil = c.now.Add(dampingPeriod)
+	}
+}
+
 func (c *Controller) serve() {
 	t, v := c.term, c.election.view
-	if !t.served {
+	if !t.served && t.promoting {
+		c.promoted(t)
+	} else if !t.served {
 		t.served = true
-		if t.promoting {
-			t.timer.lap(c.now, "promotion", "")
-			c.record(Promoted, c.config.Self, t.from, t.trigger, t.timer.phases)
-			if t.trigger.cause == Slow {
-				c.watch.dampedUntil = c.now.Add(dampingPeriod)
-			}
-		} else {
-			c.record(Resumed, c.config.Self, "", reason{}, nil)
-		}
-		t.timer = stopwatch{}
+		c.record(Resumed, c.config.Self, "", reason{}, nil)
 	}
 	// An operator's word about a NameNode that is serving after all must not excuse a later fence.
 	if v.Note.Breadcrumb == v.Breadcrumb.Mzxid && c.canWrite() {

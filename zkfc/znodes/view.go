@@ -104,7 +104,6 @@ func (s *Session) readOnce() (r Reading, settled bool, err error) {
 	return r, true, nil
 }
 
-
 func decodeInfo(data []byte) (nameNode string, info *hadooppb.ActiveNodeInfo) {
 	info = new(hadooppb.ActiveNodeInfo)
 	if proto.Unmarshal(data, info) != nil {
@@ -148,7 +147,10 @@ func (s *Session) withWatch(path string, read func() error, readAndWatch func() 
 func (s *Session) get(path string) (node znode, err error) {
 	err = s.withWatch(path,
 		func() (err error) { node.data, node.stat, err = s.conn.Get(path); return },
-		func() (watch <-chan zk.Event, err error) { node.data, node.stat, watch, err = s.conn.GetW(path); return })
+		func() (watch <-chan zk.Event, err error) {
+			node.data, node.stat, watch, err = s.conn.GetW(path)
+			return
+		})
 	if errors.Is(err, zk.ErrNoNode) {
 		return znode{}, nil
 	}
