@@ -46,14 +46,11 @@ func (a Address) HostName(ctx context.Context) string {
 	return name
 }
 
-// JavaString writes the address as Java does: name/ip:port, with no name if an IP was configured.
+// JavaString writes the address as Java does: name/ip:port.
 func (a Address) JavaString(ctx context.Context) string {
-	name, ip := a.Host, "<unresolved>"
-	if _, err := netip.ParseAddr(name); err == nil {
-		name = ""
-	}
+	ip := "<unresolved>"
 	if resolved := a.IP(ctx); resolved.IsValid() {
 		ip = resolved.String()
 	}
-	return name + "/" + net.JoinHostPort(ip, strconv.Itoa(a.Port))
+	return a.HostName(ctx) + "/" + net.JoinHostPort(ip, strconv.Itoa(a.Port))
 }

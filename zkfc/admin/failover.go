@@ -43,7 +43,7 @@ func (s *session) gracefulFailover(ctx context.Context, to *nameNode) error {
 	if s.has(forceFence) || s.has(forceActive) {
 		return failf("--%s and --%s do not apply with automatic failover on: the controllers decide when to fence.", forceFence, forceActive)
 	}
-	address := start(func() (string, error) { return to.Health().JavaString(ctx), nil })
+	address := start(func() (string, error) { return to.javaName(ctx), nil })
 	controller := ha.NewZKFCClient(to.ZKFC.String(), s.client)
 	defer controller.Close()
 	err := within(ctx, s.timers.NewActiveTimeout, controller.GracefulFailover)
@@ -54,7 +54,7 @@ func (s *session) gracefulFailover(ctx context.Context, to *nameNode) error {
 		return mayStillHappen(err)
 	}
 	name, _ := address()
-	return s.printf("Failover to NameNode at %s successful\n", name)
+	return s.printf("Failover to %s successful\n", name)
 }
 
 // manualFailover promotes to only after from has stepped down or been fenced.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -35,6 +36,15 @@ func (s *session) dial(ctx context.Context, id string) (*nameNode, error) {
 }
 
 func (nn *nameNode) String() string { return fmt.Sprintf("%s (%s)", nn.ID, nn.Service) }
+
+// javaName is how Hadoop's haadmin refers to the NameNode.
+func (nn *nameNode) javaName(ctx context.Context) string {
+	// Hadoop looks up the name of an address that it dials, and it does not dial the lifeline.
+	if _, err := netip.ParseAddr(nn.Lifeline.Host); err == nil {
+		return "NameNode at /" + nn.Lifeline.String()
+	}
+	return "NameNode at " + nn.Health().JavaString(ctx)
+}
 
 // within runs call under a timeout, which its error then mentions.
 func within(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
