@@ -47,6 +47,7 @@ type Config struct {
 	PurgeInterval       time.Duration // 0 is never
 	SnapshotCompression string        // "", "gz" or "snappy"
 	TrustEmptySnapshot  bool          // logs without a snapshot are a 3.4 database, not damage
+	NoDigest            bool          // digest.enabled=false: stock then cannot read a snapshot that has one
 	AutocreateDataDir   bool
 	AutocreateDB        bool
 

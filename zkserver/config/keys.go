@@ -38,6 +38,7 @@ func (s *settings) config() *Config {
 		PurgeInterval:       time.Hour * time.Duration(max(0, s.file("autopurge.purgeInterval").number(0, math.MinInt32, 1_000_000))),
 		SnapshotCompression: s.property("snapshot.compression.method").oneOf("", "gz", "snappy"),
 		TrustEmptySnapshot:  s.property("snapshot.trust.empty").boolean(false),
+		NoDigest:            !s.property("digest.enabled").boolean(true),
 		AutocreateDataDir:   s.property("datadir.autocreate").boolean(true),
 		AutocreateDB:        s.property("db.autocreate").boolean(true),
 
