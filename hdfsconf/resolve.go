@@ -46,11 +46,12 @@ func (a Address) HostName(ctx context.Context) string {
 	return name
 }
 
-// JavaString writes the address as Java does: name/ip:port.
+// JavaString writes the address as Java does: host/ip:port. It makes no reverse
+// lookup, which could hold up a failover.
 func (a Address) JavaString(ctx context.Context) string {
 	ip := "<unresolved>"
 	if resolved := a.IP(ctx); resolved.IsValid() {
 		ip = resolved.String()
 	}
-	return a.HostName(ctx) + "/" + net.JoinHostPort(ip, strconv.Itoa(a.Port))
+	return a.Host + "/" + net.JoinHostPort(ip, strconv.Itoa(a.Port))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -43,7 +44,8 @@ func (nn *nameNode) javaName(ctx context.Context) string {
 	if _, err := netip.ParseAddr(nn.Lifeline.Host); err == nil {
 		return "NameNode at /" + nn.Lifeline.String()
 	}
-	return "NameNode at " + nn.Health().JavaString(ctx)
+	a := nn.Health()
+	return "NameNode at " + a.HostName(ctx) + strings.TrimPrefix(a.JavaString(ctx), a.Host)
 }
 
 // within runs call under a timeout, which its error then mentions.
