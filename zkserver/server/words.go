@@ -58,6 +58,9 @@ func whenServing(answer word) word {
 	return func(s *Server, w *bytes.Buffer) {
 		if s.status().mode == "" {
 			w.WriteString(notServing + "\n")
+			if reason := s.replica.Status().Waiting; reason != "" {
+				fmt.Fprintf(w, "Reason: %s\n", reason)
+			}
 		} else {
 			answer(s, w)
 		}
