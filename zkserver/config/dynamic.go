@@ -11,8 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/magiconair/properties"
+	"unicode/utf16"
 
 	"understudy/internal/vfs"
 )
@@ -69,19 +68,30 @@ func (c *Config) SaveMembership(m Membership) error {
 
 	values["dynamicConfigFile"] = dynamic
 	self, _ := m.Find(c.ID)
-	p := properties.NewProperties()
-	p.DisableExpansion, p.WriteSeparator = true, "="
+	var static bytes.Buffer
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		inServerLine := key == "peerType" || self.Client != "" && (key == "clientPort" || key == "clientPortAddress")
 		if !inServerLine && !strings.HasPrefix(key, serverPrefix) {
-			p.MustSet(key, values[key])
+			fmt.Fprintf(&static, "%s=%s\n", escape(key, `\=:#! `), escape(values[key], `\`))
 		}
 	}
-	var static bytes.Buffer
-	if _, err := p.Write(&static, properties.ISO_8859_1); err != nil {
-		return err
-	}
 	return replaceFile(c.Path, static.Bytes(), info.Mode())
+}
+
+// escape writes text for a properties file, in ASCII. The library's writer garbles Latin-1.
+func escape(text, special string) string {
+	var b strings.Builder
+	for _, unit := range utf16.Encode([]rune(text)) {
+		switch {
+		case unit < ' ' || unit > '~':
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		case strings.ContainsRune(special, rune(unit)):
+			b.WriteString(`\` + string(rune(unit)))
+		default:
+			b.WriteRune(rune(unit))
+		}
+	}
+	return b.String()
 }
 
 func replaceFile(path string, data []byte, mode os.FileMode) error {

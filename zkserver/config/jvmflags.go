@@ -24,7 +24,7 @@ const scriptTimeout = 30 * time.Second
 
 // jvmFlags returns the -D settings that a JVM started by zkServer.sh would see.
 func jvmFlags(cfgDir string, environ []string) (map[string]string, error) {
-	scripts, err := findScripts(cfgDir, getenv(environ, "ZOOCFGDIR"))
+	scripts, err := findScripts(getenv(environ, "ZOOCFGDIR"), cfgDir)
 	if err != nil {
 		return nil, err
 	}
@@ -51,24 +51,21 @@ func jvmFlags(cfgDir string, environ []string) (map[string]string, error) {
 	return flags, nil
 }
 
-// findScripts looks in $ZOOCFGDIR, as zkServer.sh does, or else beside zoo.cfg.
-func findScripts(cfgDir, zooCfgDir string) ([]string, error) {
-	if zooCfgDir != "" {
-		cfgDir = zooCfgDir
-	}
-	if cfgDir == "" {
-		return nil, nil
-	}
+// findScripts looks in $ZOOCFGDIR, as zkServer.sh does, and beside zoo.cfg.
+func findScripts(dirs ...string) ([]string, error) {
 	var scripts []string
-	for _, name := range envScripts {
-		path, err := filepath.Abs(filepath.Join(cfgDir, name))
-		if err != nil {
-			return nil, err
-		}
-		if _, err := os.Stat(path); err == nil {
+	for _, dir := range slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" }) {
+		for _, name := range envScripts {
+			path, err := filepath.Abs(filepath.Join(dir, name))
+			if err != nil {
+				return nil, err
+			}
+			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || slices.Contains(scripts, path) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
 			scripts = append(scripts, path)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
 		}
 	}
 	return scripts, nil
