@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, suites]
+  build-tags: [bench, soak, suites]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, misspell, nolintlint, unconvert]

@@ -11,11 +11,11 @@ LINT := $(UNDERSTUDY_CACHE)/tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 # System packages, as command:package. The files in mk/ add to TEST_NEEDS, BENCHES and FUZZ.
 JAVA_NEEDS := javac:default-jdk-headless mvn:maven
 TEST_NEEDS := $(JAVA_NEEDS) sshd:openssh-server ssh-keygen:openssh-client
-BENCHES := bench-failover
+BENCHES :=
 FUZZ :=
 FUZZTIME ?= 30s
 
-.PHONY: build install lint test test-unit test-e2e test-needs demo bench bench-failover fuzz clean help FORCE
+.PHONY: build install lint test test-unit test-e2e test-needs demo bench fuzz clean help FORCE
 .NOTPARALLEL:
 
 build: $(PROGRAMS:%=bin/%) ## Build the static programs into bin/
@@ -53,10 +53,6 @@ demo: ## Fail over a real HDFS cluster on this machine
 	@UNDERSTUDY_BIN=$(CURDIR)/bin go run ./test/demo
 
 bench: $(BENCHES) ## Run every benchmark beside stock
-
-bench-failover: test-needs build ## Time failover, haadmin and an idle zkfc beside stock (TRIALS=7)
-	@scripts/need fuser:psmisc nc:netcat-openbsd
-	go test -tags bench -count=1 -v -timeout 90m ./test/bench/failover
 
 fuzz: ## Run each fuzzer for FUZZTIME (default 30s)
 	@set -e; for target in $(FUZZ); do \

@@ -31,7 +31,7 @@ func (o *formatOptions) parse(args []string) []string {
 }
 
 func formatZK(ctx context.Context, config hdfsconf.ZooKeeper, options formatOptions, log *zap.Logger) error {
-	session, err := connect(ctx, config, log, func() {})
+	session, err := znodes.Open(ctx, config, log, func() {})
 	if err != nil {
 		return err
 	}

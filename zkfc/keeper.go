@@ -55,7 +55,7 @@ func newKeeper(ctx context.Context, c *controller) (*keeper, error) {
 }
 
 func (k *keeper) connect(ctx context.Context) (*znodes.Session, error) {
-	return connect(ctx, k.c.config.ZooKeeper, k.c.log, func() {
+	return znodes.Open(ctx, k.c.config.ZooKeeper, k.c.log, func() {
 		signal(k.reread)
 		signal(k.relink)
 	})

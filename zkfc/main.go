@@ -149,10 +149,3 @@ func describe(ctx context.Context, conf *hdfsconf.Config) (*hdfsconf.Controller,
 	}
 	return config, nil
 }
-
-// connect gives ZooKeeper one session timeout to answer, as stock does.
-func connect(ctx context.Context, config hdfsconf.ZooKeeper, log *zap.Logger, changed func()) (*znodes.Session, error) {
-	ctx, cancel := context.WithTimeout(ctx, config.SessionTimeout)
-	defer cancel()
-	return znodes.Open(ctx, config, log, changed)
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"sort"
 	"strings"
 	"time"
 
@@ -110,16 +111,25 @@ func (nn *NameNode) Transition(to ha.State) {
 	stock.Check(nn.c.t, transition[to](ctx, ha.ByUserForced))
 }
 
-// Promotions returns when each of its promotions began, to the millisecond, by its own log.
-func (nn *NameNode) Promotions() []time.Time {
-	var began []time.Time
-	var leftStandby time.Time
+// LogTimes returns the times, to the millisecond, of the lines of its log that hold text.
+func (nn *NameNode) LogTimes(text string) (times []time.Time) {
 	for line := range strings.Lines(nn.Log()) {
-		stamp, rest, _ := strings.Cut(line, " ")
-		if strings.Contains(rest, "Stopping services started for standby state") {
-			leftStandby, _ = time.Parse(logTime, stamp)
-		} else if strings.Contains(rest, "Starting services required for active state") {
-			began = append(began, leftStandby)
+		if stamp, rest, _ := strings.Cut(line, " "); strings.Contains(rest, text) {
+			at, err := time.Parse(logTime, stamp)
+			stock.Check(nn.c.t, err)
+			times = append(times, at)
+		}
+	}
+	return times
+}
+
+// Promotions returns when each of its promotions began, by its own log.
+func (nn *NameNode) Promotions() (began []time.Time) {
+	leftStandby := nn.LogTimes("Stopping services started for standby state")
+	for _, at := range nn.LogTimes("Starting services required for active state") {
+		after := sort.Search(len(leftStandby), func(i int) bool { return leftStandby[i].After(at) })
+		if after > 0 { // a NameNode without HA starts active
+			began = append(began, leftStandby[after-1])
 		}
 	}
 	return began

@@ -20,6 +20,8 @@ type Node struct {
 	Conf map[string]string
 	// JVMFlags are added when the node is a Java process.
 	JVMFlags []string
+	// OnLaunch, if set, is called with each new Process in place.
+	OnLaunch func()
 
 	c *Cluster
 }
@@ -49,6 +51,9 @@ func (n *Node) launch(cmd *exec.Cmd) {
 		n.c.t.Fatalf("%s is already running", n.Name)
 	}
 	n.Process = stock.Start(n.c.t, n.Name, filepath.Join(n.c.Dir, "logs", n.Name+".log"), cmd)
+	if n.OnLaunch != nil {
+		n.OnLaunch()
+	}
 }
 
 // Java returns the command that runs one of Hadoop's classes as a client, such

@@ -48,9 +48,11 @@ type libraryLog struct{ *zap.SugaredLogger }
 
 func (l libraryLog) Printf(format string, args ...any) { l.Debugf(format, args...) }
 
-// Open connects and authenticates, or gives up when ctx ends. It calls changed,
-// which must not block, whenever a watch fires or the connection comes or goes.
+// Open connects and authenticates within one session timeout, as stock does. It calls
+// changed, which must not block, whenever a watch fires or the connection comes or goes.
 func Open(ctx context.Context, config hdfsconf.ZooKeeper, log *zap.Logger, changed func()) (*Session, error) {
+	ctx, cancel := context.WithTimeout(ctx, config.SessionTimeout)
+	defer cancel()
 	s := &Session{config: config, servers: newServers(), watches: map[string]<-chan zk.Event{}}
 	for _, entry := range config.ACL {
 		s.acl = append(s.acl, zk.ACL(entry))

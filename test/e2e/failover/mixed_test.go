@@ -3,32 +3,12 @@ package failover_test
 import (
 	"bytes"
 	"testing"
-	"time"
 
 	"github.com/go-zookeeper/zk"
 
 	"understudy/test/cluster"
-	"understudy/test/ensemble"
 	"understudy/test/stock"
 )
-
-const (
-	base       = "/hadoop-ha/" + cluster.Nameservice
-	lock       = base + "/ActiveStandbyElectorLock"
-	breadcrumb = base + "/ActiveBreadCrumb"
-)
-
-type quiet struct{}
-
-func (quiet) Printf(string, ...any) {}
-
-func dial(t *testing.T, e *ensemble.Ensemble) *zk.Conn {
-	t.Helper()
-	conn, _, err := zk.Connect(e.Addrs(), 30*time.Second, zk.WithLogger(quiet{}))
-	stock.Check(t, err)
-	t.Cleanup(conn.Close)
-	return conn
-}
 
 // The znodes are closed to all but a digest identity, which both kinds of controller must present.
 func TestBesideJavaController(t *testing.T) {
@@ -42,15 +22,15 @@ func TestBesideJavaController(t *testing.T) {
 		},
 	})
 	java, ours := c.Controllers[0], c.Controllers[1]
-	conn := dial(t, c.ZooKeeper)
+	conn := cluster.DialZooKeeper(t, c.ZooKeeper)
 	stock.Check(t, conn.AddAuth("digest", []byte(secret)))
 	read := func(path string) []byte {
 		data, _, err := conn.Get(path)
 		stock.Check(t, err)
 		return data
 	}
-	javaBytes := read(breadcrumb)
-	scenario := scenarios(t, c)
+	javaBytes := read(cluster.BreadcrumbPath)
+	scenario := c.Scenarios()
 
 	for _, old := range []*cluster.Controller{java, ours} {
 		scenario("kill -9 under "+string(old.Impl), func() {
@@ -68,14 +48,14 @@ func TestBesideJavaController(t *testing.T) {
 			for range 2 {
 				old, next := c.Pair()
 				stock.MustRun(t, c.HAAdmin(admin, "-failover", old.NameNode.Name, next.NameNode.Name))
-				expectState(t, next.NameNode, cluster.Active)
-				expectState(t, old.NameNode, cluster.Standby)
+				next.NameNode.ExpectState(cluster.Active)
+				old.NameNode.ExpectState(cluster.Standby)
 			}
 		})
 	}
 
 	scenario("ours replaces Java's, with the same bytes", func() {
-		_, before, err := conn.Get(lock)
+		_, before, err := conn.Get(cluster.LockPath)
 		stock.Check(t, err)
 		ours.Stop()
 		java.Kill()
@@ -83,7 +63,7 @@ func TestBesideJavaController(t *testing.T) {
 		logged := java.ExpectLog()
 		java.Start()
 		logged("stays active")
-		_, after, err := conn.Get(lock)
+		_, after, err := conn.Get(cluster.LockPath)
 		stock.Check(t, err)
 		if after.Ctime-before.Ctime <= 0 || bytes.Contains([]byte(java.Log()), []byte("adopting")) {
 			t.Error("Java's lock was adopted, not waited out")
@@ -92,18 +72,18 @@ func TestBesideJavaController(t *testing.T) {
 		ours.Start()
 		stock.MustRun(t, c.HAAdmin(cluster.Ours, "-failover", "nn1", "nn2"))
 		stock.MustRun(t, c.HAAdmin(cluster.Ours, "-failover", "nn2", "nn1"))
-		for _, path := range []string{lock, breadcrumb} {
+		for _, path := range []string{cluster.LockPath, cluster.BreadcrumbPath} {
 			if got := read(path); !bytes.Equal(got, javaBytes) {
 				t.Errorf("%s holds %q, and Java wrote %q", path, got, javaBytes)
 			}
 		}
 	})
 
-	stranger := dial(t, c.ZooKeeper)
-	children, _, err := conn.Children(base)
+	stranger := cluster.DialZooKeeper(t, c.ZooKeeper)
+	children, _, err := conn.Children(cluster.ElectionPath)
 	stock.Check(t, err)
 	for _, child := range children {
-		if _, _, err := stranger.Get(base + "/" + child); err == nil {
+		if _, _, err := stranger.Get(cluster.ElectionPath + "/" + child); err == nil {
 			t.Errorf("%s can be read without the digest identity", child)
 		}
 	}

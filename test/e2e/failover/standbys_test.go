@@ -14,7 +14,7 @@ func TestThreeNameNodes(t *testing.T) {
 	}
 	c.Start()
 	nn1, nn2, nn3 := c.Controllers[0], c.Controllers[1], c.Controllers[2]
-	scenario := scenarios(t, c)
+	scenario := c.Scenarios()
 
 	scenario("a graceful failover goes to the standby that is named", func() {
 		for _, move := range [][2]*cluster.Controller{{nn1, nn3}, {nn3, nn2}, {nn2, nn1}} {
@@ -31,7 +31,7 @@ func TestThreeNameNodes(t *testing.T) {
 		nn2.Stop()
 		nn2.Start()
 		result := stock.Run(t, c.HAAdmin(cluster.Ours, "-failover", "nn1", "nn2"))
-		contains(t, result.Stderr, "observer state")
+		cluster.Contains(t, result.Stderr, "observer state")
 
 		nn3.Stop()
 		logged := nn1.ExpectLog()
@@ -39,7 +39,7 @@ func TestThreeNameNodes(t *testing.T) {
 		logged("no longer holds the lock")
 		nn3.Start()
 		nn3.NameNode.AwaitState(cluster.Active)
-		expectState(t, nn2.NameNode, cluster.Observer)
+		nn2.NameNode.ExpectState(cluster.Observer)
 	})
 
 	scenario("a graceful failover does not need every controller", func() {
@@ -48,6 +48,6 @@ func TestThreeNameNodes(t *testing.T) {
 		nn2.NameNode.Transition(cluster.Standby)
 		seen("the NameNode is now standby")
 		stock.MustRun(t, c.HAAdmin(cluster.Ours, "-failover", "nn3", "nn2"))
-		expectState(t, nn2.NameNode, cluster.Active)
+		nn2.NameNode.ExpectState(cluster.Active)
 	})
 }

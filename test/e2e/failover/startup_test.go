@@ -16,8 +16,8 @@ func TestExitCodesMatchJava(t *testing.T) {
 	c := cluster.New(t, cluster.Options{Controllers: cluster.Ours.Times(2)})
 	c.ZooKeeper.Start()
 	c.ZooKeeper.Await()
-	conn, z := dial(t, c.ZooKeeper), c.Controllers[0]
-	leftover := base + "/ActiveBreadCrumb"
+	conn, z := cluster.DialZooKeeper(t, c.ZooKeeper), c.Controllers[0]
+	leftover := cluster.BreadcrumbPath
 
 	for _, test := range []struct {
 		name, args, stdin string
@@ -40,10 +40,10 @@ func TestExitCodesMatchJava(t *testing.T) {
 		{name: "unknown id", args: "-D dfs.ha.namenode.id=nn9", code: 1, says: "nn9"},
 	} {
 		for _, z.Impl = range []cluster.Impl{cluster.Stock, cluster.Ours} {
-			for _, path := range []string{leftover, base, "/hadoop-ha"} {
+			for _, path := range []string{leftover, cluster.ElectionPath, "/hadoop-ha"} {
 				_ = conn.Delete(path, -1)
 			}
-			for _, path := range []string{"/hadoop-ha", base, leftover} {
+			for _, path := range []string{"/hadoop-ha", cluster.ElectionPath, leftover} {
 				if test.formatted {
 					_, err := conn.Create(path, nil, 0, zk.WorldACL(zk.PermAll))
 					stock.Check(t, err)
@@ -52,18 +52,18 @@ func TestExitCodesMatchJava(t *testing.T) {
 			cmd := z.Command(strings.Fields(test.args)...)
 			cmd.Stdin = strings.NewReader(test.stdin)
 			result := stock.Run(t, cmd)
-			children, _, err := conn.Children(base)
+			children, _, err := conn.Children(cluster.ElectionPath)
 			if emptied := err == nil && len(children) == 0; result.ExitCode != test.code || result.Stdout != "" || emptied != test.emptied {
 				t.Errorf("%s, %s: exit code %d, emptied %v\n%s%s", test.name, z.Impl, result.ExitCode, emptied, result.Stdout, result.Stderr)
 			}
 			if z.Impl == cluster.Ours {
-				contains(t, result.Stderr, test.says)
+				cluster.Contains(t, result.Stderr, test.says)
 			}
 		}
 	}
 
 	result := stock.Run(t, z.Command("-D", "hadoop.security.authentication=kerberos", "start"))
-	if contains(t, result.Stderr, "hadoop.security.authentication"); result.ExitCode != 1 {
+	if cluster.Contains(t, result.Stderr, "hadoop.security.authentication"); result.ExitCode != 1 {
 		t.Errorf("with Kerberos: exit code %d", result.ExitCode)
 	}
 }
@@ -90,11 +90,11 @@ func TestStartsFirstInAFederation(t *testing.T) {
 	stock.MustRun(t, z.Command("-formatZK"))
 	z.Launch()
 	nn.MustRun("-format")
-	contains(t, z.Log(), "waiting for the NameNode")
+	cluster.Contains(t, z.Log(), "waiting for the NameNode")
 	nn.Launch()
 	nn.AwaitWritable()
 
-	children, _, err := dial(t, c.ZooKeeper).Children("/federation/east/" + cluster.Nameservice)
+	children, _, err := cluster.DialZooKeeper(t, c.ZooKeeper).Children("/federation/east/" + cluster.Nameservice)
 	if err != nil || !slices.Contains(children, "ActiveStandbyElectorLock") {
 		t.Errorf("the nameservice's znode holds %v (%v)", children, err)
 	}
