@@ -50,6 +50,11 @@ func commands() []command {
 		help: "Has the NameNode check its own health, and exits with 255 unless it is healthy.",
 		run:  (*session).checkHealth,
 	}, {
+		name: "-confirmFenced", synopsis: "<serviceId>", minOperands: 1, maxOperands: 1,
+		help: "Gives your word that the last active NameNode is down, so that a failover blocked on fencing it goes on.\n" +
+			"Make sure first: if it still runs, it can serve stale reads.",
+		run: (*session).confirmFenced,
+	}, {
 		name: "-failover", synopsis: "[--forcefence] [--forceactive] <serviceId> <serviceId>", minOperands: 2, maxOperands: 2,
 		switches: []string{forceFence, forceActive, forceManual},
 		help: "Moves the active role from the first NameNode to the second.\n" +
