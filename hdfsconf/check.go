@@ -147,6 +147,9 @@ func (k *checker) checkFencing(r *Reader, nn *NameNode) (summary string) {
 	} else if err != nil {
 		r.Failf(KeyFencingMethods, "%v", err)
 	}
+	if strings.Contains(nn.Fencing.Methods, unboundVariable) {
+		advice = append(advice, "a ${env.NAME} in it is not expanded here; make sure that the controllers' environment sets it")
+	}
 	for _, sentence := range advice {
 		r.warnf(KeyFencingMethods, "%s", sentence)
 	}

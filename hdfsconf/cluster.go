@@ -165,7 +165,7 @@ func (r *Reader) nameNodeIDs(id string) (nameservice string, nameNodes []string)
 	} else if !slices.Contains(known, id) {
 		r.Failf(KeyNameservices, "there is no nameservice %q, only %s", id, strings.Join(known, ", "))
 	} else {
-		r.Failf(key, "not set, so %s is not an HA nameservice; list its NameNodes' ids there", id)
+		r.Failf(key, "not set, so %+q is not an HA nameservice; list its NameNodes' ids there", id)
 	}
 	return id, nil
 }

@@ -88,6 +88,7 @@ func TestBadValuesNameTheirKey(t *testing.T) {
 		KeyZKACL + "=sasl:hdfs:rwcda":        "admits only identified clients",
 		KeyZKAuth + "=digest:a," + password:  "entry 2 is not scheme:secret",
 		KeyZKAuth + "=@testdata/none":        "cannot read testdata/none",
+		KeyZKAuth + "=digest:u:${env.PW}":    "an environment variable that is not set",
 		KeyHTTPPolicy + "=TLS":               "is not HTTP_ONLY",
 		KeySharedEdits + "=qjournal://a,b/j": "is not of the form",
 		KeySharedEdits + "=qjournal://a;b":   "is not of the form",

@@ -77,7 +77,7 @@ type Error struct {
 func (e *Error) Error() string {
 	var parts []string
 	if e.File != "" && !e.IsDefault() {
-		parts = append(parts, e.Origin.String())
+		parts = append(parts, fmt.Sprint(e.Origin))
 	}
 	if e.Key != "" {
 		parts = append(parts, e.Key)

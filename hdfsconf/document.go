@@ -120,7 +120,7 @@ func (d *document) next() (xml.Token, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, d.syntaxError(err)
+		return nil, d.syntaxError(err, d.text[start:])
 	}
 	switch t := token.(type) {
 	case xml.StartElement:
@@ -182,10 +182,13 @@ func (d *document) start(e xml.StartElement, source []byte) (xml.Token, error) {
 }
 
 // syntaxError rewords encoding/xml's messages, which may quote part of a secret.
-func (d *document) syntaxError(err error) *Error {
+func (d *document) syntaxError(err error, from []byte) *Error {
 	syntax, ok := errors.AsType[*xml.SyntaxError](err)
 	if !ok {
 		return d.errorf("broken XML: %v", err)
+	}
+	if bytes.HasPrefix(from, []byte("<!--")) {
+		return d.errorf("broken XML: this comment is not closed, or has -- inside it (comments cannot nest)")
 	}
 	began := d.line
 	d.line = syntax.Line

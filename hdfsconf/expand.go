@@ -11,6 +11,9 @@ const (
 	maxValueBytes    = 64 << 10
 )
 
+// unboundVariable in an expanded value shows that a variable is missing from the environment.
+const unboundVariable = "${env."
+
 // expand replaces references from the left, innermost first. An unbound one
 // ends the work, and one that refers to itself undoes it.
 func (c *Config) expand(v Value) (Value, error) {

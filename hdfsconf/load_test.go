@@ -22,7 +22,7 @@ func TestBrokenFilesNameThePlace(t *testing.T) {
 		"unclosed value":    {site("<property><name>k</name>", "<value>v", "</property>"), ":3: k: broken XML: <value> is not closed by line 4"},
 		"missing slash":     {site("<property><name>k</name><value>v<value></property>"), ":2: k: broken XML: a <value> opens inside another"},
 		"cut short":         {"<configuration>\n" + property("k", "v") + "\n", ":1: broken XML: <configuration> is not closed"},
-		"unclosed comment":  {site("", "<!-- note", ""), ":1: broken XML: <configuration> is not closed"},
+		"unclosed comment":  {site("", "<!-- note", ""), ":3: broken XML: this comment is not closed"},
 		"empty":             {"", ":1: the file has no <configuration>"},
 		"& in a secret":     {site(property(KeyZKAuth, "digest:u:&"+password)), ":2: ha.zookeeper.auth: broken XML: an & starts no known entity"},
 		"tag in a secret":   {site(property(KeyZKAuth, "digest:u:<"+password+">")), "write < as &lt;"},

@@ -42,7 +42,7 @@ func (r *Reader) checkSecurity(program Program) {
 		r.reject(v, trim(v.Text), "simple or kerberos")
 	}
 	// Service ACLs are the server's business, and haadmin serves nothing.
-	if program != HAAdmin && r.Bool(keyAuthorization) {
+	if program != HAAdmin && r.securityFlag(keyAuthorization) {
 		r.unsupported(r.Value(keyAuthorization), program, "service authorization (hadoop-policy.xml)")
 	}
 	switch program {
@@ -54,6 +54,16 @@ func (r *Reader) checkSecurity(program Program) {
 	}
 }
 
+// securityFlag is Bool, but refuses an unbound reference: hadoop-env.sh may
+// bind it for Hadoop, and then the default would turn the protection off for us alone.
+func (r *Reader) securityFlag(key string) bool {
+	if v := r.Value(key); strings.Contains(v.Text, "${") {
+		r.reject(v, trim(v.Text), "true or false")
+		return defaultText(key) == "true"
+	}
+	return r.Bool(key)
+}
+
 func (r *Reader) unsupported(v Value, program Program, feature string) {
 	r.fail(v.errorf("%s does not support %s and will not run without it; use Hadoop's own `hdfs %s` with this setting", program, feature, program))
 }
@@ -63,7 +73,7 @@ func (r *Reader) checkZooKeeperSecurity() {
 	if r.conf.Has(keyZKTLS) {
 		tls = keyZKTLS
 	}
-	if r.Bool(tls) {
+	if r.securityFlag(tls) {
 		r.unsupported(r.Value(tls), ZKFC, "TLS to ZooKeeper")
 	}
 	jvm := r.conf.jvmOptions(ZKFC)
@@ -80,7 +90,7 @@ func (r *Reader) checkZooKeeperSecurity() {
 	}) {
 		r.Failf(keyCredentialProviders, "zkfc cannot read credential providers, and one may hold %[1]s; set %[1]s=@FILE if it does, then start zkfc with -D %[2]s=", KeyZKAuth, keyCredentialProviders)
 	}
-	if !r.Bool(keyClearTextFallback) && r.anySuffixOf(KeyZKAuth) {
+	if !r.securityFlag(keyClearTextFallback) && r.anySuffixOf(KeyZKAuth) {
 		r.Failf(keyClearTextFallback, "forbids the clear-text %s, and zkfc cannot read credential providers; remove one of the two keys", KeyZKAuth)
 	}
 }

@@ -16,6 +16,7 @@ func TestRefusesSecurityThatItCannotHonour(t *testing.T) {
 		keyAuthentication + "= Kerberos": all,
 		keyAuthentication + "=kerberso":  all,
 		keyAuthentication + "=${env.A}":  all,
+		keyAuthorization + "=${env.A}":   {ZKFC, JournalNode},
 		keyAuthorization + "=TRUE":       {ZKFC, JournalNode},
 
 		keyZKTLS + "=true":                          controller,

@@ -81,6 +81,10 @@ func (r *Reader) checkZnodePath(v Value, znode string) {
 func (r *Reader) indirectList(key string) (entries []string, ok bool) {
 	v := r.Value(key)
 	text := trim(v.Text)
+	if strings.Contains(text, unboundVariable) {
+		r.fail(v.errorf("it refers to an environment variable that is not set"))
+		return nil, false
+	}
 	if file, ok := strings.CutPrefix(text, "@"); ok {
 		data, _, err := readAtMost(trim(file), maxValueBytes)
 		if err == nil {

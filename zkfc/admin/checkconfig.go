@@ -82,7 +82,7 @@ func formatReport(report *hdfsconf.Report) string {
 		fmt.Fprintln(table, title)
 		for _, setting := range settings {
 			value := strings.Join(strings.Fields(setting.Value), " ")
-			fmt.Fprintf(table, "  %s\t%s = %s\n", strings.TrimPrefix(setting.Origin.String(), dir), setting.Key, value)
+			fmt.Fprintf(table, "  %s\t%s = %s\n", strings.TrimPrefix(fmt.Sprint(setting.Origin), dir), setting.Key, value)
 		}
 		fmt.Fprintln(table)
 	}
