@@ -50,6 +50,9 @@ func (n *Node) propose(request []byte) {
 	l := n.leader
 	if Counter(l.proposed) >= n.cfg.MaxCounter {
 		n.host.Warn(fmt.Sprintf("epoch %d has used all its zxids; starting another", l.epoch))
+		if len(l.batch) > 0 {
+			n.sendBatch() // or a standalone server would find those zxids unused, and never move on
+		}
 		n.look()
 		return
 	}

@@ -24,7 +24,9 @@ const (
 )
 
 func (n *Node) onLeaderInfo(p *peer, m *Message) {
-	fresh := m.Epoch > n.state.AcceptedEpoch && n.voters.hasVoter(p.id) && !n.abstains()
+	// A candidate that is ahead may hold a reconfig that gives it, or us, a vote.
+	fresh := m.Epoch > n.state.AcceptedEpoch && (n.voters.hasVoter(p.id) || p.state.ahead(&n.state)) &&
+		(!n.state.Blank || !n.cfg.BlankAbstains)
 	rejoin := m.Epoch >= n.state.AcceptedEpoch && m.Standing == Established
 	if m.Round != n.state.Round || !fresh && !rejoin || n.identity.Confirmed && m.Identity != n.identity.ID {
 		return
