@@ -1,0 +1,91 @@
+package sim
+
+import (
+	"flag"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed")
+	seeds     = flag.Uint64("seeds", 300, "how many seeds to run")
+	soak      = flag.Duration("soak", 0, "run fresh seeds for this long instead")
+)
+
+const events = 800
+
+// check runs a world, and if it fails, runs it again to show how.
+func check(t *testing.T, seed uint64, events, blackoutAt int) *world {
+	t.Helper()
+	w := newWorld(seed)
+	w.blackoutAt = blackoutAt
+	if w.run(events) == nil {
+		return w
+	}
+	w = newWorld(seed)
+	w.blackoutAt, w.tracing = blackoutAt, true
+	err := w.run(events)
+	if !testing.Verbose() {
+		w.trace = w.trace[max(0, len(w.trace)-40):]
+	}
+	t.Fatalf("seed %d, blackout at step %d: %v\n%s", seed, blackoutAt, err, strings.Join(w.trace, "\n"))
+	return nil
+}
+
+func TestRandomFaults(t *testing.T) {
+	seed, more := *firstSeed, func(seed uint64) bool { return seed < *firstSeed+*seeds }
+	if *soak > 0 {
+		deadline := time.Now().Add(*soak)
+		seed, more = uint64(deadline.UnixNano()), func(uint64) bool { return time.Now().Before(deadline) }
+	}
+	reached := map[string]int{}
+	for ; more(seed); seed++ {
+		reached["seed"]++
+		for what, n := range check(t, seed, events, 0).reached {
+			reached[what] += n
+		}
+	}
+	t.Log(reached)
+	if reached["seed"] < 100 {
+		return
+	}
+	for _, what := range []string{"acknowledged op", "tailed op", "recovery download", "torn tail", "lagging batch", "synced segment", "blackout", "join"} {
+		if reached[what] == 0 {
+			t.Errorf("no run reached a %s", what)
+		}
+	}
+}
+
+// Each seed's run is repeated once for each of its I/O steps, with every node losing power just there.
+func TestPowerLossAtEveryStep(t *testing.T) {
+	const events = 250
+	runs := 0
+	for seed := *firstSeed; seed < *firstSeed+max(1, *seeds/150); seed++ {
+		for step := range check(t, seed, events, 0).ioSteps {
+			check(t, seed, events, step+1)
+			runs++
+		}
+	}
+	if t.Log(runs, "runs"); runs == 0 {
+		t.Error("no run did any I/O")
+	}
+}
+
+func TestASeedAlwaysRunsTheSame(t *testing.T) {
+	for seed := range uint64(10) {
+		var traces [2][]string
+		for i := range traces {
+			w := newWorld(seed)
+			w.tracing = true
+			if err := w.run(events); err != nil {
+				t.Fatal(err)
+			}
+			traces[i] = w.trace
+		}
+		if !slices.Equal(traces[0], traces[1]) {
+			t.Fatalf("seed %d ran in two ways", seed)
+		}
+	}
+}
