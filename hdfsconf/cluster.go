@@ -77,14 +77,6 @@ type Fencing struct {
 	SSHConnectTimeout time.Duration
 }
 
-// SharedEdits is where the active writes its edits.
-type SharedEdits struct {
-	URI string // empty in a client's configuration
-	// JournalID and JournalNodes are set for a qjournal:// URI.
-	JournalID    string
-	JournalNodes []Address
-}
-
 // NameserviceIDs returns the configured nameservices, in order.
 func (c *Config) NameserviceIDs() ([]string, error) {
 	r := c.Reader()
@@ -260,24 +252,4 @@ func (r *Reader) httpPolicy() string {
 		return httpOnly
 	}
 	return policy
-}
-
-func (r *Reader) sharedEdits() SharedEdits {
-	v := r.Value(KeySharedEdits)
-	edits := SharedEdits{URI: trim(v.Text)}
-	rest, ok := strings.CutPrefix(edits.URI, "qjournal://")
-	if !ok {
-		return edits
-	}
-	hosts, id, _ := strings.Cut(rest, "/")
-	members := splitTrimmed(hosts, ";")
-	if len(members) == 0 || id == "" || strings.ContainsAny(rest, ", \t\n") || strings.Contains(id, "/") {
-		r.reject(v, edits.URI, "of the form qjournal://host1:8485;host2:8485;host3:8485/journalId")
-		return edits
-	}
-	edits.JournalID = id
-	for _, member := range members {
-		edits.JournalNodes = append(edits.JournalNodes, r.hostPort(v, member, defaultJournalPort))
-	}
-	return edits
 }

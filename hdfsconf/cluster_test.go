@@ -117,6 +117,16 @@ func TestContactIgnoresMistakesElsewhere(t *testing.T) {
 	wantError(t, err, `there is no NameNode "nn9", only nn1, nn2`)
 }
 
+func TestSharedEditsNeedNoOtherKey(t *testing.T) {
+	conf := must(Load(Options{Dir: t.TempDir(), Defines: []Define{
+		{KeySharedEdits, "qjournal://a/bare"}, {KeySharedEdits + ".x", "qjournal://a/x"},
+		{KeyNameNodes + ".y", "nn1,nn2"}, {KeySharedEdits + ".y.nn1", "qjournal://a/y"},
+	}}))
+	for nameservice, want := range map[string]string{"": "bare", "x": "x", "y": "y", "z": "bare"} {
+		equal(t, must(conf.SharedEdits(nameservice)).JournalID, want)
+	}
+}
+
 func TestFloat(t *testing.T) {
 	for text, want := range map[string]float64{"0.5f": 0.5, " 1e-1 ": 0.1, "2": 2, "half": -1, "inf": -1, "1_0": -1, "": -1} {
 		r := fixture(t, "single", JournalNode, "f="+text).Reader()

@@ -54,3 +54,8 @@ func TestRefusesSecurityThatItCannotHonour(t *testing.T) {
 		}
 	}
 }
+
+func TestNoProgramGetsZooKeeperSettingsThatItCannotHonour(t *testing.T) {
+	_, err := fixture(t, "single", HAAdmin, keyZKTLS+"=true").Controller("", "nn1")
+	wantError(t, err, keyZKTLS)
+}
