@@ -14,6 +14,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -373,4 +374,107 @@ func TestStrangersOnTheQuorumPortAreTurnedAway(t *testing.T) {
 	if now := leader.replica.Status().Epoch; now != epoch {
 		t.Errorf("the epoch went from %d to %d", epoch, now)
 	}
+}
+
+func TestInitializeLetsAnEmptyMemberVote(t *testing.T) {
+	leader, followers := startAll(t, newEnsemble(t, 3))
+	followers[0].write("a")
+	_, _ = followers[1].stop(), leader.stop()
+	followers[1].fs = vfs.NewMem(9)
+	if err := errors.Join(vfs.MkdirAll(followers[1].fs, "/data", 0o755), vfs.WriteFile(followers[1].fs, "/data/initialize", nil, 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	followers[1].start()
+	followers[1].write("b")
+	awaitEntries(t, followers, "a", "b")
+}
+
+func TestOneSurvivorRestoresTheOthers(t *testing.T) {
+	for _, size := range []int{0, 3} { // a standalone server grows into an ensemble the same way
+		old := newEnsemble(t, size)
+		startAll(t, old)
+		old[0].write("a")
+		for _, m := range old {
+			_ = m.stop()
+		}
+		ensemble := newEnsemble(t, 3)
+		ensemble[0].fs = old[0].fs
+		startAll(t, ensemble)
+		ensemble[2].write("b")
+		awaitEntries(t, ensemble, "a", "b")
+	}
+}
+
+func TestAnotherEnsemblesDataIsKeptApart(t *testing.T) {
+	theirs, ours := newEnsemble(t, 3), newEnsemble(t, 3)
+	startAll(t, theirs)
+	theirs[2].write("x", "y", "z")
+	_ = theirs[2].stop()
+	leader, _ := startAll(t, ours[:2])
+	leader.write("a")
+
+	stray := ours[2]
+	stray.fs = theirs[2].fs
+	stray.start()
+	await(t, "an explanation", func() bool { return strings.Contains(stray.replica.Status().Waiting, "another ensemble") })
+	leader.write("b")
+	awaitEntries(t, ours[:2], "a", "b")
+	awaitEntries(t, ours[2:], "x", "y", "z")
+}
+
+func TestMemberAheadOfTheLeaderRefusesToForget(t *testing.T) {
+	alone := newEnsemble(t, 0)
+	startAll(t, alone)
+	alone[0].write("only here")
+	_ = alone[0].stop()
+	ensemble := newEnsemble(t, 3)
+	startAll(t, ensemble[:2])
+
+	stray := ensemble[2]
+	stray.fs = alone[0].fs
+	stray.start()
+	await(t, "the member to stop", func() bool { return stray.replica.ctx.Err() != nil })
+	if err := stray.stop(); err == nil || !strings.Contains(err.Error(), "not in the history of the leader") {
+		t.Fatalf("Run returned %v", err)
+	}
+}
+
+func TestPeerThatStopsReadingIsDropped(t *testing.T) {
+	leader, _ := startAll(t, newEnsemble(t, 1))
+	conn, err := net.Dial("tcp", leader.replica.mesh.listenAddr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	_ = writeHello(conn, 9, leader.cfg.ID)
+	send := func(m zab.Message) { _, _ = conn.Write(m.Append(nil)) }
+	send(zab.Message{Type: zab.MsgState, State: zab.State{Round: 1}})
+	peers := func() []zab.PeerStatus { return leader.replica.Status().Peers }
+	await(t, "the peer to connect", func() bool { return len(peers()) == 1 })
+	await(t, "the peer to join", func() bool {
+		send(zab.Message{Type: zab.MsgAckEpoch, Epoch: 1, Round: 1})
+		return peers()[0].Learner
+	})
+	for i := 0; len(peers()) > 0; i++ {
+		if i > 2*maxLagBytes>>22 {
+			t.Fatal("the backlog grows without bound")
+		}
+		send(zab.Message{Type: zab.MsgHeartbeat})
+		leader.write(fmt.Sprint(i, strings.Repeat("x", 1<<22)))
+	}
+}
+
+func FuzzFrames(f *testing.F) {
+	f.Add([]byte("\x00\x00\x00\x01a\x00\x00\x00\x02bc\x00\x00"))
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		var read []byte
+		for in := (frameReader{r: iotest.OneByteReader(bytes.NewReader(stream))}); in.fill() == nil; {
+			for body := in.next(); body != nil; body = in.next() {
+				read = wire.AppendBuffer(read, body)
+			}
+		}
+		if !bytes.HasPrefix(stream, read) {
+			t.Fatalf("read %x", read)
+		}
+	})
 }

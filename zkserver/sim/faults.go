@@ -119,6 +119,9 @@ func (w *world) partition() {
 }
 
 func (w *world) cutLinks(cut func(from, to *member) bool) {
+	if w.calm {
+		return
+	}
 	w.mark("partition")
 	var cuts []*bool
 	for _, a := range w.members {

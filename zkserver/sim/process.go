@@ -180,6 +180,11 @@ func (p *process) Persist(op zab.Op) {
 		p.w.ambush(p)
 	case zab.OpCurrentEpoch:
 		p.w.ambush(p)
+	case zab.OpAppend:
+		// A leader that is cut off now is left with a tail that nobody else has.
+		if p.role.Leading() && !p.w.calm && p.w.chance(p.w.ambushOdds/2) {
+			p.w.after(0, func() { p.w.isolate(p) })
+		}
 	}
 	p.ops = append(p.ops, op)
 }

@@ -109,7 +109,7 @@ func (w *world) build() {
 	w.oracle = newOracle()
 	w.netDelay, w.diskTime = pick(w, ms/10, ms, 8*ms), pick(w, ms/10, 2*ms, 15*ms)
 	w.thinkTime, w.faultGap = pick(w, 100*ms, 250*ms, 900*ms), pick(w, 100*ms, 250*ms, 600*ms)
-	w.ambushOdds = pick(w, 0, 0.05, 0.2)
+	w.ambushOdds = pick(w, 0, 0.05, 0.15, 0.3)
 	w.logDir = pick(w, dataDir, "/log")
 	if w.chance(0.03) {
 		w.compression = pick(w, "gz", "snappy")
