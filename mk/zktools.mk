@@ -1,5 +1,6 @@
 .PHONY: bench-zk test-zk-clients soak-zk
 
+TEST_NEEDS += script:bsdutils
 BENCHES += bench-zk
 FUZZ += ./zkserver/config:FuzzZooCfg ./zkserver/config:FuzzServerLine ./zkserver/cli:FuzzSplit
 
