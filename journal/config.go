@@ -204,7 +204,7 @@ func (c *Config) readQuorums(conf *hdfsconf.Config, r *hdfsconf.Reader) {
 		ids = []string{""}
 	}
 	for _, id := range ids {
-		edits, err := sharedEdits(conf, id)
+		edits, err := conf.SharedEdits(id)
 		if err != nil {
 			c.Warnings = append(c.Warnings, fmt.Errorf("a journal's other members are unknown, so it cannot sync or join: %w", err))
 		}
@@ -219,14 +219,6 @@ func (c *Config) readQuorums(conf *hdfsconf.Config, r *hdfsconf.Reader) {
 		}
 		c.Quorums = append(c.Quorums, q)
 	}
-}
-
-func sharedEdits(conf *hdfsconf.Config, id string) (hdfsconf.SharedEdits, error) {
-	ns, err := conf.Nameservice(id)
-	if err != nil {
-		return hdfsconf.SharedEdits{}, err
-	}
-	return ns.NameNodes[0].SharedEdits, nil
 }
 
 // quorum finds a journal's description. An empty nameservice matches any, and

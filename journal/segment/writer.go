@@ -1,22 +1,47 @@
 package segment
 
 import (
-	"bytes"
 	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"unsafe"
 
 	"understudy/internal/vfs"
 )
 
-var padding = bytes.Repeat([]byte{padByte}, 64<<10)
+const (
+	// Direct I/O needs its memory, offsets and lengths aligned to this.
+	blockBytes    = 4096
+	maxWriteBytes = 1 << 20
+)
+
+var padding = sync.OnceValue(func() []byte {
+	b := alignedBuffer(256 << 10)
+	for i := range b {
+		b[i] = padByte
+	}
+	return b
+})
+
+func alignedBuffer(size int) []byte {
+	b := make([]byte, size+blockBytes)
+	skip := int(-uintptr(unsafe.Pointer(&b[0])) % blockBytes)
+	return b[skip : skip+size : skip+size]
+}
+
+func roundUp[T int | int64](n T) T { return (n + blockBytes - 1) / blockBytes * blockBytes }
 
 // Writer appends to a segment. It keeps padding ahead of the ops, so that most
-// syncs overwrite blocks that exist and have no metadata to flush.
+// syncs overwrite blocks that exist and have no metadata to flush. It writes
+// whole blocks, past the page cache where the file system allows.
 //
 // After any error only Abandon may be called.
 type Writer struct {
 	file     vfs.File
 	layout   int32
-	padBytes int64 // how much padding to add at a time
+	padBytes int64  // how much padding to add at a time
+	buffer   []byte // starts with the size%blockBytes bytes of the last block
 
 	// synced <= size <= padded
 	synced int64
@@ -26,7 +51,15 @@ type Writer struct {
 
 // Create writes and syncs a segment with no ops. Its name is not yet durable.
 func Create(fsys vfs.FS, name string, layout int32, padBytes int64) (*Writer, error) {
-	file, err := vfs.Create(fsys, name, 0o644)
+	w, err := create(fsys, name, directIO, layout, padBytes)
+	if errors.Is(err, syscall.EINVAL) {
+		return create(fsys, name, 0, layout, padBytes)
+	}
+	return w, err
+}
+
+func create(fsys vfs.FS, name string, flag int, layout int32, padBytes int64) (*Writer, error) {
+	file, err := fsys.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC|flag, 0o644)
 	if err != nil {
 		return nil, err
 	}
@@ -49,20 +82,46 @@ func (w *Writer) Size() int64 { return w.size }
 
 // Append writes framed ops, without syncing them.
 func (w *Writer) Append(records []byte) error {
-	if _, err := w.file.WriteAt(records, w.size); err != nil {
-		return err
+	for rest := records; len(rest) > 0; {
+		n := min(len(rest), maxWriteBytes-blockBytes)
+		if err := w.write(rest[:n]); err != nil {
+			return err
+		}
+		rest = rest[n:]
 	}
-	w.size += int64(len(records))
 	if w.size <= w.padded {
 		return nil
 	}
-	for w.padded = w.size; w.padded < w.size+w.padBytes; {
-		n, err := w.file.WriteAt(padding[:min(int64(len(padding)), w.padBytes)], w.padded)
+	w.padded = roundUp(w.size)
+	// Padding that only a few batches would use up costs more than it saves.
+	if int64(len(records)) > w.padBytes/16 {
+		return nil
+	}
+	for end := w.padded + w.padBytes/blockBytes*blockBytes; w.padded < end; {
+		n, err := w.file.WriteAt(padding()[:min(int64(len(padding())), end-w.padded)], w.padded)
 		if err != nil {
 			return err
 		}
 		w.padded += int64(n)
 	}
+	return nil
+}
+
+func (w *Writer) write(records []byte) error {
+	kept := int(w.size % blockBytes)
+	used := kept + len(records)
+	whole := roundUp(used)
+	if old := w.buffer; whole > len(old) {
+		w.buffer = alignedBuffer(min(2*whole, maxWriteBytes))
+		copy(w.buffer, old[:kept])
+	}
+	copy(w.buffer[kept:], records)
+	copy(w.buffer[used:whole], padding())
+	if _, err := w.file.WriteAt(w.buffer[:whole], w.size-int64(kept)); err != nil {
+		return err
+	}
+	copy(w.buffer, w.buffer[used-used%blockBytes:used])
+	w.size += int64(len(records))
 	return nil
 }
 

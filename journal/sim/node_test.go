@@ -44,7 +44,7 @@ func (n *node) boot() {
 		}
 		return n.fault(op, name)
 	})
-	n.journal = store.New(n.disk, "sim", root, store.Options{CacheBytes: 16 << 10, PadBytes: 700})
+	n.journal = store.New(n.disk, "sim", root, store.Options{CacheBytes: 16 << 10, PadBytes: 4096})
 }
 
 func (n *node) restart(powerLoss bool) {

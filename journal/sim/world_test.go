@@ -150,7 +150,7 @@ func (w *world) injectFault(n *node) {
 		n.fault = vfs.FailAt(1+w.rand.IntN(8), pick(w, syscall.EIO, syscall.ENOSPC))
 	case 7:
 		w.tracef("%v fills up", n)
-		n.disk.SetCapacity(1 + n.disk.Used() + w.rand.Int64N(1000))
+		n.disk.SetCapacity(1 + n.disk.Used() + w.rand.Int64N(10_000))
 	case 8:
 		w.tracef("%v is cut off", n)
 		n.cutOff = true

@@ -234,7 +234,7 @@ func (wr *writer) write(segments int) bool {
 			ops := make([][]byte, 1+w.rand.IntN(3))
 			for i := range ops {
 				body := binary.BigEndian.AppendUint64(nil, uint64(wr.epoch))
-				ops[i] = segment.AppendOp(nil, opEdit, wr.next+int64(i), append(body, make([]byte, w.rand.IntN(500))...))
+				ops[i] = segment.AppendOp(nil, opEdit, wr.next+int64(i), append(body, make([]byte, w.rand.IntN(pick(w, 300, 300, 3000)))...))
 			}
 			ok = wr.send(start, ops)
 		}

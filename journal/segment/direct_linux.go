@@ -1,0 +1,5 @@
+package segment
+
+import "syscall"
+
+const directIO = syscall.O_DIRECT

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package segment
+
+const directIO = 0
