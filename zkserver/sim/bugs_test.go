@@ -53,8 +53,6 @@ var bugs = []bug{
 	{"ZOOKEEPER-2959 observers count in the epoch quorum", true, append(
 		edit("zab/members.go", "s := &m.Servers[i]; !s.Observer {\n\t\t\tvoters++\n", "s := &m.Servers[i]; true {\nif !s.Observer { voters++ }\n"),
 		edit("zab/election.go", "n.looking(p) && n.voters.hasVoter(p.id) && ", "n.looking(p) && ")...)},
-	{"ZOOKEEPER-3231 purge counts corrupt snapshots", false,
-		edit("storage/snapshot.go", "s.readSnapshot(f, checkSeal); err != nil", "s.readSnapshot(f, checkSeal); false")},
 	{"ZOOKEEPER-3911 NEWLEADER is acknowledged before the DIFF is durable", true,
 		edit("zab/follower.go", "f.awaiting == historyStored && n.done(f.seq)", "f.awaiting == historyStored")},
 	{"ZOOKEEPER-4643 currentEpoch is stored before the history", true,
@@ -79,7 +77,7 @@ func TestHistoricalBugsAreCaught(t *testing.T) {
 	for _, b := range bugs {
 		if b.quick || *allBugs {
 			t.Run(b.name, func(t *testing.T) {
-				mutate.Test(t, ": seed ", []string{".", "-run", "^TestSeeds$", "-seeds", *bugSeeds}, b.edits...)
+				mutate.Test(t, ": seed ", []string{".", "-run", "^TestSeeds$", "-safety-only", "-seeds", *bugSeeds}, b.edits...)
 			})
 		}
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -185,6 +186,12 @@ func (w *world) damage(m *member, dir string) {
 			must(m.fs.Remove(path))
 			continue
 		}
+		original := slices.Clone(data)
+		m.repairs = append(m.repairs, func() {
+			if now, err := vfs.ReadFile(m.fs, path); err == nil && bytes.Equal(now, data) {
+				must(vfs.WriteFile(m.fs, path, original, os.ModePerm))
+			}
+		})
 		switch at := w.rand.IntN(len(data)); how {
 		case 1:
 			data[at] ^= 1 << w.rand.IntN(8)

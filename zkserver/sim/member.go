@@ -27,6 +27,9 @@ type member struct {
 	cut       [maxMembers + 1]bool // packets to that ID are lost
 	hasServed bool
 	damaged   bool // it may refuse to start
+	// repairs undo damage that recovery had no need to read. A later one might, and
+	// refuse at a time when the ensemble cannot spare the member.
+	repairs []func()
 }
 
 func (w *world) addMember(members config.Membership) {
@@ -35,7 +38,7 @@ func (w *world) addMember(members config.Membership) {
 	w.members = append(w.members, m)
 }
 
-func (m *member) newDisk() { m.fs = vfs.NewMem(m.w.rand.Uint64()) }
+func (m *member) newDisk() { m.fs, m.damaged, m.repairs = vfs.NewMem(m.w.rand.Uint64()), false, nil }
 
 func injected(err error) bool {
 	return errors.Is(err, vfs.ErrCrashed) || errors.Is(err, syscall.EIO) || errors.Is(err, syscall.ENOSPC)
@@ -62,7 +65,6 @@ func (m *member) start() {
 		w.tell(m.id, "refuses to start, and is wiped: %v", err)
 		w.mark("damage refused")
 		m.newDisk()
-		m.damaged = false
 		m.start()
 		return
 	case err != nil:
@@ -70,6 +72,11 @@ func (m *member) start() {
 	}
 	if m.damaged {
 		w.mark("damage survived")
+		m.fs.SetFault(nil)
+		for _, repair := range m.repairs {
+			repair()
+		}
+		m.repairs = nil
 	}
 	m.process, m.damaged, p.store = p, false, store
 	w.tell(m.id, "starts with epochs %d/%d, applied %#x, tail %d, blank %v",

@@ -8,13 +8,16 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 )
 
 var (
 	first = flag.Uint64("first", 0, "the first seed")
 	seeds = flag.Uint64("seeds", 1000, "how many seeds to run")
-	trace = flag.Bool("story", false, "tell each run's story")
+	// A bug that is put back must be caught breaking an invariant, not just stalling.
+	safetyOnly = flag.Bool("safety-only", false, "ignore seeds that make no progress")
+	trace      = flag.Bool("story", false, "tell each run's story")
 )
 
 // wanted is what any thousand seeds must reach for a clean run to mean something.
@@ -32,7 +35,7 @@ func TestSeeds(t *testing.T) {
 	}
 	marks := Marks{}
 	for seed := *first; seed < *first+*seeds; seed++ {
-		if err := Run(seed, marks, story); err != nil {
+		if err := Run(seed, marks, story); err != nil && (!*safetyOnly || !strings.Contains(err.Error(), "no progress")) {
 			t.Fatalf("%v\nreplay it with: go test ./zkserver/sim -run TestSeeds -first %d -seeds 1 -story", err, seed)
 		}
 	}

@@ -249,6 +249,11 @@ func (n *Node) establish() {
 	l := n.leader
 	l.established = true
 	l.proposed = max(n.log.last(), Zxid(l.epoch, 0))
+	for _, p := range n.peers {
+		if p.learner.stage == offered && n.looking(p) {
+			p.learner.stage = stranger // it may have declined a candidate that it would take as leader
+		}
+	}
 	n.commit(n.log.last())
 	n.announce()
 	mode := Leader
