@@ -32,7 +32,9 @@ func (s *Server) Load(r io.Reader, zxid int64) (install func(), err error) {
 
 // Snapshot captures the state, for writing out on another goroutine.
 func (s *Server) Snapshot() zab.Snapshot {
-	return s.tree.Snapshot()
+	snapshot := s.tree.Snapshot()
+	snapshot.OmitDigest = s.cfg.NoDigest
+	return snapshot
 }
 
 // Prepare turns a submitted request into a transaction, appended to dst. It

@@ -111,6 +111,9 @@ func TestIdentitiesGuardReadsAndEvents(t *testing.T) {
 	_, err := owner.CreateWith("/secret", []byte("x"), []wire.ACL{{Perms: wire.PermRead, Scheme: acl.Auth}}, 0, 0)
 	must(t, err)
 
+	stranger.write(frame(1, wire.OpSetWatches, wire.SetWatchesRequest{Data: []string{"/secret"}, Exist: []string{"/secret"}}))
+	stranger.expect(1, wire.OK) // and no event before it
+
 	// An identity counts only for the requests after it, even while they are queued.
 	auth := frame(wire.XidAuth, wire.OpAuth, wire.AuthRequest{Scheme: acl.Digest, Auth: []byte("ann:pw")})
 	stranger.write(set(2, "/secret", ""), get(3, "/secret", false), auth, get(4, "/secret", false))

@@ -82,10 +82,11 @@ func (c *conn) setWatches(k *call) wire.Code {
 	}
 	restore := func(paths []string, kind watch.Kind, missed func(*tree.Node) wire.EventType) {
 		for _, path := range paths {
-			if event := missed(c.server.tree.Get([]byte(path))); event != 0 {
-				c.sendEvent(-1, event, path)
-			} else {
+			n := c.server.tree.Get([]byte(path))
+			if event := missed(n); event == 0 {
 				c.watch(path, kind)
+			} else if n == nil || c.allowed(k, n, wire.PermRead) {
+				c.sendEvent(-1, event, path)
 			}
 		}
 	}

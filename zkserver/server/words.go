@@ -21,7 +21,7 @@ import (
 
 // protocolVersion is the ZooKeeper release whose behaviour we follow. Clients
 // read it to learn which features they may use.
-const protocolVersion = "3.9.5-understudy"
+const protocolVersion = "3.9.6-understudy"
 
 const (
 	readOnlyMode = "read-only"
