@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ import (
 
 // lookupTimeout keeps a dead name server from holding up an election.
 const lookupTimeout = 2 * time.Second
+
+var plainName = regexp.MustCompile(`^\w[\w.:-]*$`)
 
 // identity is how NameNodes are named in the lock and the breadcrumb.
 type identity struct {
@@ -57,7 +60,9 @@ func (id *identity) movedFrom(ctx context.Context, crumb *hadooppb.ActiveNodeInf
 	if !proto.Equal(crumb, id.judged) {
 		recorded := hdfsconf.Address{Host: crumb.GetHostname(), Port: int(crumb.GetPort())}
 		id.judged, id.verdict = crumb, recorded.String()
-		if nn := id.nameservice.NameNode(crumb.GetNamenodeId()); nn != nil && samePlace(ctx, recorded, nn.Service) {
+		nn := id.nameservice.NameNode(crumb.GetNamenodeId())
+		// These reach a fencing command's environment, and anyone may be able to write the znode.
+		if !plainName.MatchString(recorded.Host) || !plainName.MatchString(crumb.GetNamenodeId()) || nn != nil && samePlace(ctx, recorded, nn.Service) {
 			id.verdict = ""
 		}
 	}

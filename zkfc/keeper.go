@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"google.golang.org/protobuf/proto"
 
 	"understudy/zkfc/core"
 	"understudy/zkfc/znodes"
@@ -117,6 +118,10 @@ func (k *keeper) work(ctx context.Context) {
 		if viewed.Connected = err == nil; viewed.Connected {
 			viewed.View, lastFailure = reading.View, ""
 			viewed.View.Breadcrumb.MovedFrom = k.identity.movedFrom(ctx, reading.BreadcrumbInfo)
+			// A controller elsewhere that has our id is no earlier run of this one.
+			if lock := &viewed.View.Lock; !lock.Ours && !proto.Equal(reading.LockInfo, k.identity.own) {
+				lock.Marker = ""
+			}
 			timer.Reset(rereadInterval)
 		} else {
 			if session.Connected() && err.Error() != lastFailure {

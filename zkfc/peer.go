@@ -2,7 +2,9 @@ package zkfc
 
 import (
 	"context"
+	"net"
 	"slices"
+	"strconv"
 
 	"go.uber.org/zap"
 
@@ -21,14 +23,15 @@ type peer struct {
 }
 
 // newPeers fails unless every NameNode can be fenced: ours too, which the others must do.
-func newPeers(c *controller, options fencing.Options) (map[string]*peer, error) {
+func newPeers(c *controller) (map[string]*peer, error) {
 	peers := map[string]*peer{}
 	for _, nn := range c.config.Nameservice.NameNodes {
-		methods, err := fencing.New(nn, options)
+		methods, err := fencing.New(nn, c.fencing)
 		if err != nil {
 			return nil, err
 		}
 		if nn == c.config.Local {
+			c.methods = methods
 			continue
 		}
 		for _, err := range methods.Check() {
@@ -48,9 +51,12 @@ func newPeers(c *controller, options fencing.Options) (map[string]*peer, error) 
 }
 
 func (p *peer) describe() core.Peer {
-	described := core.Peer{NameNode: p.ID, Address: p.Service.String(), Controller: p.ZKFC.String()}
-	for _, method := range p.methods {
-		described.Methods = append(described.Methods, core.Method{Name: method.String(), SSHAddress: method.SSHAddress()})
+	return core.Peer{NameNode: p.ID, Address: p.Service.String(), Controller: p.ZKFC.String(), Methods: describeMethods(p.methods)}
+}
+
+func describeMethods(methods fencing.Methods) (described []core.Method) {
+	for _, method := range methods {
+		described = append(described, core.Method{Name: method.String(), SSHAddress: method.SSHAddress()})
 	}
 	return described
 }
@@ -70,8 +76,23 @@ func (p *peer) probe(ctx context.Context, txID bool) core.Result {
 	return result
 }
 
-func (p *peer) fence(ctx context.Context, method int) core.Result {
-	attempt := p.methods[method].Fence(ctx)
+func (c *controller) fence(ctx context.Context, t core.Fence) core.Result {
+	victim, methods := *c.config.Local, c.methods
+	if p := c.peers[t.NameNode]; p != nil {
+		victim, methods = *p.NameNode, p.methods
+	}
+	if t.MovedFrom != "" {
+		host, port, err := net.SplitHostPort(t.MovedFrom)
+		if err != nil {
+			return resultOf(err)
+		}
+		victim.ID, victim.Service.Host = t.NameNode, host
+		victim.Service.Port, _ = strconv.Atoi(port)
+		if methods, err = fencing.New(&victim, c.fencing); err != nil {
+			return resultOf(err)
+		}
+	}
+	attempt := methods[t.Method].Fence(ctx)
 	if attempt.Err != nil {
 		return core.Result{Outcome: core.Failed, Detail: printable(attempt.Err.Error())}
 	}

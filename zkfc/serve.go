@@ -14,8 +14,10 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"understudy/fencing"
 	"understudy/hdfsconf"
 	"understudy/internal/daemon"
+	"understudy/internal/dial"
 	"understudy/internal/ha"
 	"understudy/internal/ipc"
 	"understudy/zkfc/core"
@@ -23,9 +25,13 @@ import (
 
 // controller carries out the core's actions and brings it the events.
 type controller struct {
-	config *hdfsconf.Controller
-	log    *zap.Logger
-	client ipc.ClientOptions
+	config  *hdfsconf.Controller
+	log     *zap.Logger
+	client  ipc.ClientOptions
+	dialer  dial.Dialer
+	fencing fencing.Options
+	// methods are the local NameNode's.
+	methods fencing.Methods
 
 	events chan core.Event
 	// done is closed when events are no longer read.
@@ -56,6 +62,10 @@ func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *
 		config: config, log: log, events: make(chan core.Event, 64), done: ctx.Done(),
 		client: ipc.ClientOptions{User: user, ConnectTimeout: config.Failover.ConnectTimeout, MaxFrameBytes: 4 << 20},
 	}
+	c.client.Dial = c.dialer.DialContext
+	for _, node := range config.Local.SharedEdits.JournalNodes {
+		c.dialer.Warm(node.Host)
+	}
 	log.Info("starting", zap.String("version", daemon.Version), zap.String("nameservice", config.Nameservice.ID),
 		zap.String("namenode", config.Local.ID), zap.Stringer("address", config.Local.Service), zap.Int("pid", os.Getpid()))
 
@@ -67,8 +77,9 @@ func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *
 		return err
 	}
 	defer c.keeper.leave()
-	own.fencing.Logger = log
-	if c.peers, err = newPeers(c, own.fencing); err != nil {
+	c.fencing = own.fencing
+	c.fencing.Logger = log
+	if c.peers, err = newPeers(c); err != nil {
 		return exit{exitNoFencer, err}
 	}
 	// Holding this port is what proves that no other controller speaks for the NameNode.
@@ -99,6 +110,7 @@ func (c *controller) coreConfig(own settings) core.Config {
 	health, failover := c.config.Health, c.config.Failover
 	config := core.Config{
 		Self:               c.config.Local.ID,
+		Methods:            describeMethods(c.methods),
 		Token:              rand.Text()[:12],
 		Journal:            len(c.config.Local.SharedEdits.JournalNodes) > 0,
 		CheckInterval:      max(health.CheckInterval, leastInterval),

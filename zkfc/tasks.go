@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"syscall"
 	"time"
@@ -29,13 +28,13 @@ func (c *controller) perform(ctx context.Context, task core.Task) core.Result {
 	case core.Probe:
 		return c.peers[t.NameNode].probe(ctx, t.WithTxID)
 	case core.Fence:
-		return c.peers[t.NameNode].fence(ctx, t.Method)
+		return c.fence(ctx, t)
 	case core.CheckJournal:
 		return c.journal.check(ctx)
 	case core.ReadJournal:
 		return c.journal.read(ctx)
 	case core.Knock:
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", t.Address)
+		conn, err := c.dialer.DialContext(ctx, "tcp", t.Address)
 		if err == nil {
 			_ = conn.Close()
 		}

@@ -75,10 +75,12 @@ type Knock struct{ Address string }
 // StepDown is transitionToStandby on the NameNode at Address.
 type StepDown struct{ Address string }
 
-// Fence runs one of a peer's fencing methods, under the method's own deadline.
+// Fence runs one of a NameNode's fencing methods, under the method's own deadline.
 type Fence struct {
 	NameNode string
 	Method   int
+	// MovedFrom, if set, is the address to fence in place of the configured one.
+	MovedFrom string
 }
 
 // CheckJournal succeeds once a majority of JournalNodes say that they are formatted.

@@ -11,6 +11,8 @@ type Config struct {
 	// Self is the local NameNode's id.
 	Self  string
 	Peers []Peer
+	// Methods are the local NameNode's. They serve for one that has moved here, or has left the configuration.
+	Methods []Method
 	// Token is unique to this run of the controller; marker names are made from it.
 	Token string
 	// Journal says that the shared edits are on JournalNodes.
@@ -83,8 +85,8 @@ func New(config Config, now time.Time) *Controller {
 // Step takes in one event and returns what to do. The slice is valid until the next Step.
 func (c *Controller) Step(now time.Time, event Event) []Action {
 	c.now, c.actions = now, c.actions[:0]
-	if now.Sub(c.wake) > pauseThreshold {
-		c.measureAgain()
+	if late := now.Sub(c.wake); late > pauseThreshold {
+		c.discountPause(late)
 	}
 
 	switch e := event.(type) {
@@ -123,17 +125,24 @@ func (c *Controller) Step(now time.Time, event Event) []Action {
 // Wake returns when the next Tick is needed.
 func (c *Controller) Wake() time.Time { return c.wake }
 
-// measureAgain restarts every measurement of silence: while we were not
-// running, we could not have heard an answer.
-func (c *Controller) measureAgain() {
-	c.warn("this controller was paused for %v; measuring timeouts afresh", c.now.Sub(c.wake).Round(time.Millisecond))
+// discountPause takes a pause of our own out of every measurement of silence:
+// we could not have heard an answer. Starting them all again instead would let
+// a host that keeps swapping hide a hung NameNode for ever.
+func (c *Controller) discountPause(late time.Duration) {
+	c.warn("this controller was paused for %v, which will not count against anyone", late.Round(time.Millisecond))
+	discount := func(since *time.Time) {
+		// The margin is for reading the answers that came meanwhile.
+		*since = since.Add(min(late+pauseThreshold/2, c.now.Sub(*since)))
+	}
 	for _, k := range c.calls {
-		k.since = c.now
+		discount(&k.since)
 	}
 	for _, p := range c.peers {
-		p.rpc.heard = c.now
+		discount(&p.rpc.heard)
 	}
-	c.local.stoppedSince, c.local.promotionSince = c.now, c.now
+	discount(&c.local.askingSince)
+	discount(&c.local.stoppedSince)
+	discount(&c.local.promotionSince)
 }
 
 // due reports whether t has come, and otherwise asks to be woken then.

@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"understudy/internal/ha"
@@ -36,6 +37,14 @@ type election struct {
 	confirmedMarker string
 	confirmedAt     time.Time
 
+	// inherited is the marker, if any, of the first view: the only one that an earlier run can have left.
+	inherited  string
+	everViewed bool
+	// unfenced is the last breadcrumb, by mzxid, whose NameNode we failed to fence.
+	unfenced int64
+	// explained says that we have recorded why we leave the present vacancy open.
+	explained bool
+
 	// abstainUntil keeps us out of the election, so that another can win.
 	abstainUntil time.Time
 }
@@ -61,6 +70,11 @@ func (c *Controller) viewed(v Viewed) {
 	if v.Connected && !e.connected {
 		c.say("connected to ZooKeeper")
 		e.connectedAt = c.now
+		// A certificate that we did not see arrive may be older than its NameNode's restart.
+		if p := c.peer(v.View.Note.NameNode); p != nil && v.View.Proof() == KernelProof && v.View.NoteMzxid != e.view.NoteMzxid {
+			c.cancel(&p.probe)
+			p.probed, p.nextProbe = false, c.now
+		}
 	} else if !v.Connected && e.connected {
 		c.warn("lost ZooKeeper: no role will change here, and automatic failover is unavailable, until it is back")
 	}
@@ -68,7 +82,13 @@ func (c *Controller) viewed(v Viewed) {
 		return
 	}
 	if !v.View.Lock.Held() && (e.view.Lock.Held() || e.vacantSince.IsZero()) {
-		e.vacantSince, e.lastLock = c.now, e.view.Lock
+		e.vacantSince, e.lastLock, e.explained = c.now, e.view.Lock, false
+	}
+	if !e.everViewed {
+		e.everViewed, e.inherited = true, v.View.Lock.Marker
+	}
+	if lock := v.View.Lock; lock.Czxid != e.view.Lock.Czxid && lock.NameNode == c.config.Self && !lock.Ours && !c.adoptable(lock) {
+		c.warn("another controller holds the lock for %s. If it is still running, stop one of the two", c.config.Self)
 	}
 	if v.View.NoteMzxid != e.view.NoteMzxid {
 		e.noteSeenAt = c.now
@@ -81,7 +101,7 @@ func (c *Controller) canWrite() bool {
 	return e.connected && e.write == 0 && c.due(e.nextWrite)
 }
 
-func (c *Controller) write(marker string, ops ...Op) {
+func (c *Controller) write(marker string, ops []Op) {
 	e := &c.election
 	e.write, e.writeSince, e.writeMarker = c.nextCall(), c.now, marker
 	c.emit(Write{e.write, ops})
@@ -99,26 +119,45 @@ func (c *Controller) elect() {
 	case c.term != nil:
 		c.lead()
 	case !c.canWrite():
-	case lock.NameNode == c.config.Self && lock.Marker != "":
-		// The marker shows that an earlier run of this controller made the lock,
-		// and we hold the port that it had. A Java controller's lock has the
-		// same bytes and no marker: it is never taken.
-		c.say("adopting the lock that this controller held before")
-		c.acquire(op(Delete, lock.Marker), op(Delete, LockNode))
+	case c.adoptable(lock):
+		c.adopt(lock)
 	case c.updateCertificate():
 	case !lock.Held() && c.mayCompete():
 		if stray := c.election.view.StrayMarker; stray != "" {
 			// Its owner must not go on believing that it has the lock.
-			c.acquire(op(Delete, stray))
+			c.write(c.acquire(op(Delete, stray)))
 		} else {
-			c.acquire()
+			c.write(c.acquire())
 		}
 	}
 }
 
-func (c *Controller) acquire(first ...Op) {
-	marker := fmt.Sprintf("%s%s-%d", MarkerPrefix, c.config.Token, c.nextCall())
-	c.write(marker, append(first, op(Create, LockNode), op(Create, marker))...)
+func (c *Controller) markerPrefix() string { return MarkerPrefix + c.config.Token + "-" }
+
+// acquire returns the operations that take the lock, after first.
+func (c *Controller) acquire(first ...Op) (marker string, ops []Op) {
+	marker = fmt.Sprint(c.markerPrefix(), c.nextCall())
+	return marker, append(first, op(Create, LockNode), op(Create, marker))
+}
+
+// adoptable reports whether the lock was made by an earlier session of ours, or by an
+// earlier run of this controller, whose port we now hold. A live Java
+// controller's lock has the same bytes and no marker: it is never taken.
+func (c *Controller) adoptable(lock Lock) bool {
+	return lock.NameNode == c.config.Self && lock.Marker != "" &&
+		(lock.Marker == c.election.inherited || strings.HasPrefix(lock.Marker, c.markerPrefix()))
+}
+
+func (c *Controller) adopt(lock Lock) {
+	c.say("adopting the lock that this controller held before")
+	marker, ops := c.acquire(op(Delete, lock.Marker), op(Delete, LockNode))
+	if l := &c.local; lock.Served {
+		ops = append(ops, op(Set, marker))
+	} else if !l.answered && c.ownBreadcrumb() {
+		// The earlier run may have left a promotion under way.
+		l.promotionOpen, l.promotionSince = true, c.now
+	}
+	c.write(marker, ops)
 }
 
 // updateCertificate certifies a death that came after we gave up the lock, and
@@ -129,11 +168,11 @@ func (c *Controller) updateCertificate() bool {
 	case !c.ownBreadcrumb():
 		return false
 	case l.dead() && v.Proof() == "":
-		c.write("", v.AtBreadcrumb(Check), v.PutNote(c.note(l.trouble)))
+		c.write("", []Op{v.AtBreadcrumb(Check), v.PutNote(c.note(l.trouble))})
 	case l.healthy() && v.Proof() == KernelProof:
 		withdrawn := v.Note
 		withdrawn.Proof = ""
-		c.write("", v.AtBreadcrumb(Check), v.PutNote(withdrawn))
+		c.write("", []Op{v.AtBreadcrumb(Check), v.PutNote(withdrawn)})
 	default:
 		return false
 	}
@@ -174,7 +213,10 @@ func (c *Controller) mayCompete() bool {
 		return false
 	}
 	// The check runs beside the taking of the lock, unless the last one failed.
-	c.checkJournal()
+	if _, failure := c.checkJournal(); failure != "" && !e.explained {
+		e.explained = true
+		c.record(Blocked, c.config.Self, e.view.Breadcrumb.NameNode, reason{NoJournal, failure}, nil)
+	}
 	return c.journal.failure == ""
 }
 

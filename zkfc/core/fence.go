@@ -20,7 +20,7 @@ const (
 type fence struct {
 	victim string
 	peer   *peer // nil if it is our own NameNode, or one no longer configured
-	// movedFrom is an earlier address of it that has yet to be tried.
+	// movedFrom is an earlier address of it, for as long as that is the one to deal with.
 	movedFrom string
 	asked     bool
 	method    int // the next or present one, once asked
@@ -68,7 +68,8 @@ func (c *Controller) stopFencing(t *term) {
 func (c *Controller) nextVictim() *fence {
 	t, crumb := c.term, c.election.view.Breadcrumb
 	if crumb.Exists() && !c.ownBreadcrumb() && !slices.Contains(t.deposed, crumb.NameNode) {
-		return &fence{victim: crumb.NameNode, peer: c.peer(crumb.NameNode), movedFrom: crumb.MovedFrom}
+		p := c.peer(crumb.NameNode)
+		return &fence{victim: crumb.NameNode, peer: p, movedFrom: crumb.MovedFrom, asked: p == nil && crumb.MovedFrom == ""}
 	}
 	// One promoted by hand, or before -formatZK, is in no breadcrumb.
 	for _, p := range c.peers {
@@ -85,7 +86,7 @@ func (c *Controller) proof(f *fence) Proof {
 		return ""
 	}
 	// It has been restarted since its certificate, and can be asked like any other.
-	if e.view.Proof() == KernelProof && f.peer != nil && f.peer.askedAt.After(e.noteSeenAt) {
+	if e.view.Proof() == KernelProof && f.peer != nil && !f.peer.askedAt.Before(e.noteSeenAt) {
 		return ""
 	}
 	return e.view.Proof()
@@ -116,7 +117,8 @@ func (c *Controller) advance(f *fence) bool {
 			c.cancel(&f.step)
 		case proof == KernelProof && f.port != nil && c.due(f.step.since.Add(certifiedSSHTimeout)):
 			c.timeOut(&f.step, fmt.Sprintf("not done in %v", certifiedSSHTimeout))
-		case f.port != nil && c.due(c.giveUpAt(f)):
+		case f.port != nil && e.unfenced != e.view.Breadcrumb.Mzxid && c.due(c.giveUpAt(f)):
+			// Once haste has failed, every step gets its full time.
 			c.timeOut(&f.step, fmt.Sprintf("%s has been silent for over %v", f.port.address, e.view.SessionTimeout))
 		}
 		return false
@@ -126,23 +128,44 @@ func (c *Controller) advance(f *fence) bool {
 	}
 
 	switch {
-	case f.movedFrom != "":
-		c.askToStepDown(f, f.movedFrom, nil, func() { f.movedFrom = "" })
-	case f.victim == c.config.Self:
+	case f.movedFrom != "" && !f.asked:
+		c.askAtOldAddress(f)
+	case f.movedFrom == "" && f.victim == c.config.Self:
 		return true // it has moved here, and is a standby
-	case f.peer != nil && !f.asked:
-		c.askToStepDown(f, f.peer.Address, &f.peer.rpc, func() { f.asked = true })
-	case f.peer != nil && f.method < len(f.peer.Methods):
+	case !f.asked:
+		c.attempt(f, "step-down", StepDown{f.peer.Address}, c.config.StepDownTimeout, &f.peer.rpc, func(Result) { f.asked = true })
+	case f.method < len(c.methods(f)):
 		c.runMethod(f)
 	default:
-		if f.peer == nil {
-			f.failures = append(f.failures, "it is not in the configuration")
-		}
 		t.failure = reason{NotFenced, fmt.Sprintf("%s. Once you are sure that %s is down, run `haadmin -confirmFenced %[2]s`",
 			strings.Join(f.failures, "; "), f.victim)}
 		c.leave(t.failure)
 	}
 	return false
+}
+
+func (c *Controller) methods(f *fence) []Method {
+	switch {
+	case f.peer != nil:
+		return f.peer.Methods
+	case f.movedFrom != "":
+		return c.config.Methods
+	}
+	return nil // the breadcrumb cannot be read
+}
+
+// askAtOldAddress begins with where the NameNode was when it was promoted. If
+// nothing listens there it has moved, and is asked where it is now. If there
+// is silence it may be hung, and that address is the one to fence.
+func (c *Controller) askAtOldAddress(f *fence) {
+	t := c.term
+	c.attempt(f, "step-down at "+f.movedFrom, StepDown{f.movedFrom}, c.config.StepDownTimeout, nil, func(r Result) {
+		if r.Outcome == Refused && (f.peer != nil || f.victim == c.config.Self) {
+			f.movedFrom = ""
+			return
+		}
+		f.asked, t.ghost = true, ghost{address: f.movedFrom, until: c.now.Add(ghostLife)}
+	})
 }
 
 func (c *Controller) giveUpAt(f *fence) time.Time {
@@ -159,7 +182,7 @@ func later(a, b time.Time) time.Time {
 }
 
 // attempt runs one step against the victim. If it fails, next moves on to the following one.
-func (c *Controller) attempt(f *fence, name string, task Task, timeout time.Duration, t *port, next func()) {
+func (c *Controller) attempt(f *fence, name string, task Task, timeout time.Duration, t *port, next func(Result)) {
 	if f.port = t; t != nil && f.peer.rpc.silent {
 		c.knockNow(t)
 	}
@@ -168,22 +191,18 @@ func (c *Controller) attempt(f *fence, name string, task Task, timeout time.Dura
 		timer.lap(c.now, name, r.Detail)
 		if f.done = r.Outcome == OK; !f.done {
 			f.failures = append(f.failures, name+": "+r.Detail)
-			next()
+			next(r)
 		}
 	})
 }
 
-func (c *Controller) askToStepDown(f *fence, address string, t *port, next func()) {
-	c.attempt(f, "step-down", StepDown{address}, c.config.StepDownTimeout, t, next)
-}
-
 func (c *Controller) runMethod(f *fence) {
-	method := f.peer.Methods[f.method]
+	method := c.methods(f)[f.method]
 	var ssh *port
-	if method.SSHAddress != "" {
+	if method.SSHAddress != "" && f.movedFrom == "" {
 		ssh = &f.peer.ssh[f.method]
 	}
-	c.attempt(f, method.Name, Fence{f.victim, f.method}, 0, ssh, func() {
+	c.attempt(f, method.Name, Fence{f.victim, f.method, f.movedFrom}, 0, ssh, func(Result) {
 		f.method++
 		f.sshFailed = f.sshFailed || ssh != nil
 	})

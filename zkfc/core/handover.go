@@ -108,7 +108,7 @@ func (c *Controller) serveHandover() {
 func (c *Controller) judgeHandover(h *handover) bool {
 	lock := c.election.view.Lock
 	switch {
-	case h.failure != "", c.term != nil && c.term.served && c.local.active():
+	case h.failure != "", c.term != nil && c.term.recorded && c.local.active():
 	case c.ineligible() != "":
 		h.failure = "Unable to become active: " + c.ineligible()
 	case lock.Held() && lock.NameNode != h.holder.NameNode && lock.NameNode != c.config.Self:

@@ -8,8 +8,8 @@ import (
 
 // local is what we know of our own NameNode.
 type local struct {
-	// known is false until the first check ends.
-	known bool
+	// known is false until the first check ends, and answered until one gets an answer.
+	known, answered bool
 	// trouble is why the NameNode may not be active: nothing, if it is healthy.
 	trouble      reason
 	troubleSince time.Time
@@ -20,6 +20,9 @@ type local struct {
 
 	check     call
 	nextCheck time.Time
+	// askingSince is when the present check began, or the first of a run that could not be sent.
+	askingSince time.Time
+	unsent      bool
 	// rechecking is set during the second try after a broken connection.
 	rechecking bool
 
@@ -30,6 +33,8 @@ type local struct {
 	// promotionOpen lasts from a Promote until we know that it is over, one way or the other.
 	promotionOpen  bool
 	promotionSince time.Time
+	// overtaken says that one check has found the open promotion not yet begun.
+	overtaken bool
 
 	// process gave the last answer, and no later one has had a Promote from us.
 	process      ProcessID
@@ -62,10 +67,13 @@ func (c *Controller) setTrouble(trouble reason) {
 
 func (c *Controller) monitorHealth() {
 	l := &c.local
-	if l.check.busy() && c.due(l.check.since.Add(c.healthTimeout())) {
-		c.timeOut(&l.check, "silent for "+c.now.Sub(l.check.since).Round(time.Millisecond).String())
+	if l.check.busy() && c.due(l.askingSince.Add(c.healthTimeout())) {
+		c.timeOut(&l.check, "silent for "+c.now.Sub(l.askingSince).Round(time.Millisecond).String())
 	}
 	if !l.check.busy() && !l.transition.busy() && c.due(l.nextCheck) {
+		if !l.unsent {
+			l.askingSince, c.watch.excused = c.now, false
+		}
 		c.start(&l.check, CheckHealth{len(c.peers) > 1}, 0, c.checked)
 	}
 }
@@ -73,15 +81,17 @@ func (c *Controller) monitorHealth() {
 func (c *Controller) checked(r Result) {
 	l := &c.local
 	l.nextCheck = c.now.Add(c.config.CheckInterval)
-	rechecked := l.rechecking
-	l.rechecking = false
+	rechecked, retried := l.rechecking, l.unsent
+	l.rechecking, l.unsent = false, false
 	switch r.Outcome {
 	case OK, Sick:
 		if l.healthy() && r.Status.State != l.status.State {
 			c.say("the NameNode is now %v", r.Status.State)
 		}
-		// A transition holds the monitor that this check needed, so none is under way.
-		l.status, l.txID, l.promotionOpen = r.Status, r.TxID, false
+		// A transition holds the monitor that this check needed, so none is under way. But
+		// one check can overtake a promotion that is still queued, so it takes two to rule that out.
+		l.promotionOpen = l.promotionOpen && r.Status.State != ha.Active && !l.overtaken
+		l.status, l.txID, l.overtaken, l.answered = r.Status, r.TxID, l.promotionOpen, true
 		l.process, l.stopped = r.Process, l.stopped && r.Process == l.process
 		if r.Outcome == Sick {
 			c.setTrouble(reason{Unhealthy, r.Detail})
@@ -95,6 +105,15 @@ func (c *Controller) checked(r Result) {
 		// A live NameNode may close a connection. A dead one refuses the next.
 		if !rechecked {
 			l.rechecking, l.nextCheck = true, c.now
+			return
+		}
+	case NotSent:
+		// A paused NameNode with a full accept queue looks like this, so it counts as silence.
+		if l.trouble.cause == "" && !c.due(l.askingSince.Add(c.config.HealthTimeout)) {
+			if !retried {
+				c.warn("cannot check the NameNode's health, and will keep trying: %s", r.Detail)
+			}
+			l.unsent, l.nextCheck = true, c.now.Add(c.config.RetryInterval/20)
 			return
 		}
 	case Refused:
@@ -140,6 +159,7 @@ func (c *Controller) processChanged(e ProcessChanged) {
 func (c *Controller) transit(task Task, to ha.State, timeout time.Duration, then func(Result)) {
 	l := &c.local
 	c.cancel(&l.check)
+	l.unsent = false
 	c.start(&l.transition, task, timeout, func(r Result) {
 		l.nextCheck = c.now
 		if r.Outcome == OK {

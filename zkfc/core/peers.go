@@ -37,6 +37,16 @@ type peer struct {
 	nextPursuit time.Time
 }
 
+// ghost is an address that the configuration has left behind. It is pursued
+// only for ghostLife, since it may come to be another cluster's.
+type ghost struct {
+	address     string
+	pursuit     call
+	next, until time.Time
+}
+
+const ghostLife = 10 * time.Minute
+
 // port is a TCP port that we may be knocking on.
 type port struct {
 	address string
@@ -145,6 +155,13 @@ func (c *Controller) knockNow(t *port) {
 // pursue asks any other NameNode that still believes itself active to step
 // down. The journal refuses its writes, but until then it serves stale reads.
 func (c *Controller) pursue() {
+	if g := &c.term.ghost; c.now.Before(g.until) && !g.pursuit.busy() && c.due(g.next) && c.confirmLock() {
+		c.start(&g.pursuit, StepDown{g.address}, c.config.StepDownTimeout, func(r Result) {
+			if g.next = c.now.Add(backoff); r.Outcome == OK || r.Outcome == Failed || r.Outcome == Refused {
+				g.until = time.Time{}
+			}
+		})
+	}
 	for _, p := range c.peers {
 		if !c.seenAs(p, ha.Active) || p.pursuit.busy() || !c.due(p.nextPursuit) || !c.confirmLock() {
 			continue

@@ -21,8 +21,11 @@ type term struct {
 	deposedAt int64
 	// marking is set once we have tried to write the breadcrumb, promoting once we have sent a Promote.
 	marking, promoting bool
-	// served says that the NameNode has been active in this term.
-	served bool
+	// served says that the NameNode has been active in this term, or in the one
+	// that we adopted; recorded, that we have said so.
+	served, recorded bool
+	// ghost is the old address of a NameNode that was fenced there, and may yet answer.
+	ghost ghost
 
 	// failure ends a term that cannot lead to a promotion.
 	failure reason
@@ -32,7 +35,7 @@ type term struct {
 
 func (c *Controller) beginTerm() {
 	e := &c.election
-	t := &term{marker: e.view.Lock.Marker, timer: stopwatch{mark: e.vacantSince}, trigger: reason{cause: NoActive}}
+	t := &term{marker: e.view.Lock.Marker, served: e.view.Lock.Served, timer: stopwatch{mark: e.vacantSince}, trigger: reason{cause: NoActive}}
 	if e.vacantSince.IsZero() {
 		t.timer.mark = c.now
 	}
@@ -54,6 +57,7 @@ func (c *Controller) endTerm() {
 	for _, p := range c.peers {
 		c.cancel(&p.pursuit)
 	}
+	c.cancel(&t.ghost.pursuit)
 	why := t.leaving
 	if why.cause == "" {
 		why.cause = LockLost
@@ -61,6 +65,9 @@ func (c *Controller) endTerm() {
 	switch why.cause {
 	case NoJournal, NotFenced, PromotionError, LeftActive:
 		e.abstainUntil = c.now.Add(backoff)
+	}
+	if why.cause == NotFenced {
+		e.unfenced = e.view.Breadcrumb.Mzxid
 	}
 	if t.served {
 		var phases []Phase
@@ -99,7 +106,7 @@ func (c *Controller) confirmLock() bool {
 }
 
 func (c *Controller) guardedWrite(ops ...Op) {
-	c.write(c.term.marker, append([]Op{op(Check, c.term.marker), op(Check, LockNode)}, ops...)...)
+	c.write(c.term.marker, append([]Op{op(Check, c.term.marker), op(Check, LockNode)}, ops...))
 }
 
 // lead takes the next step towards an active NameNode, or towards giving up the lock.
@@ -161,7 +168,7 @@ func (c *Controller) lead() {
 func (c *Controller) promote() {
 	t, l := c.term, &c.local
 	t.timer.lap(c.now, "breadcrumb", "")
-	t.promoting, l.promotionOpen, l.promotionSince = true, true, c.now
+	t.promoting, l.promotionOpen, l.overtaken, l.promotionSince = true, true, false, c.now
 	c.transit(Promote{l.process, c.lease()}, ha.Active, 0, func(r Result) {
 		// Giving up on a promotion does not stop it, so an unknown one stays open.
 		l.promotionOpen = r.Outcome == Unknown
@@ -175,7 +182,7 @@ func (c *Controller) promote() {
 }
 
 func (c *Controller) promoted(t *term) {
-	t.served = true
+	t.served, t.recorded = true, true
 	t.timer.lap(c.now, "promotion", "")
 	c.record(Promoted, c.config.Self, t.from, t.trigger, t.timer.phases)
 	if t.trigger.cause == Slow {
@@ -185,15 +192,18 @@ func (c *Controller) promoted(t *term) {
 
 func (c *Controller) serve() {
 	t, v := c.term, c.election.view
-	if !t.served && t.promoting {
+	if !t.recorded && t.promoting {
 		c.promoted(t)
-	} else if !t.served {
-		t.served = true
+	} else if !t.recorded {
+		t.served, t.recorded = true, true
 		c.record(Resumed, c.config.Self, "", reason{}, nil)
 	}
 	// An operator's word about a NameNode that is serving after all must not excuse a later fence.
 	if v.Note.Breadcrumb == v.Breadcrumb.Mzxid && c.canWrite() {
 		c.guardedWrite(v.AtBreadcrumb(Set))
+	}
+	if !v.Lock.Served && c.canWrite() {
+		c.guardedWrite(op(Set, t.marker))
 	}
 	c.pursue()
 }
@@ -209,7 +219,7 @@ func (c *Controller) reasonToLeave() reason {
 		return t.failure
 	case c.ceding():
 		return reason{Ceded, "by " + c.cession.caller}
-	case l.status.State == ha.Observer, t.served && !l.active():
+	case l.status.State == ha.Observer, t.served && l.known && !l.active():
 		return reason{LeftActive, "it is " + l.status.State.String()}
 	}
 	return reason{}
@@ -239,5 +249,5 @@ func (c *Controller) leave(why reason) {
 			ops = append(ops, v.AtBreadcrumb(Delete))
 		}
 	}
-	c.write("", ops...)
+	c.write("", ops)
 }

@@ -32,6 +32,8 @@ type Lock struct {
 	NameNode string
 	// Marker is empty if the holder is a Java controller.
 	Marker string
+	// Served says that the holder's promotion is over: it has rewritten its marker since.
+	Served bool
 	// Ours says that our present session owns it.
 	Ours bool
 }

@@ -26,8 +26,8 @@ type watch struct {
 	killedFor string
 
 	dampedUntil time.Time
-	// excused is the check that has been given a second timeout.
-	excused Call
+	// excused says that the present silence has been given a second timeout.
+	excused bool
 }
 
 // surveyInterval fits several looks into one health timeout.
@@ -47,7 +47,7 @@ func (c *Controller) watchActive() {
 		c.setTrouble(reason{Slow, "its promotion has not ended, and its process cannot be killed from here"})
 	}
 
-	silent := l.check.busy() && c.term != nil && c.due(l.check.since.Add(c.surveyInterval()))
+	silent := l.check.busy() && c.term != nil && c.due(l.askingSince.Add(c.surveyInterval()))
 	if c.term == nil || !c.ownBreadcrumb() || !silent && !l.stopped {
 		c.cancel(&w.read)
 		w.readAt, w.roseAt = time.Time{}, time.Time{}
@@ -100,7 +100,7 @@ func (c *Controller) hasSuccessor() bool {
 // configured time where a failover would do more harm than waiting.
 func (c *Controller) healthTimeout() time.Duration {
 	l, w, timeout := &c.local, &c.watch, c.config.HealthTimeout
-	if w.excused != l.check.id && c.term != nil && c.term.served && l.healthy() && c.due(l.check.since.Add(timeout)) {
+	if !w.excused && c.term != nil && c.term.served && l.trouble.cause == "" && c.due(l.askingSince.Add(timeout)) {
 		var excuse string
 		switch {
 		case c.now.Sub(w.roseAt) < timeout/2:
@@ -112,10 +112,10 @@ func (c *Controller) healthTimeout() time.Duration {
 		}
 		if excuse != "" {
 			c.warn("the NameNode has been silent for %v, but %s; waiting as long again", timeout, excuse)
-			w.excused = l.check.id
+			w.excused = true
 		}
 	}
-	if w.excused == l.check.id {
+	if w.excused {
 		return 2 * timeout
 	}
 	return timeout

@@ -37,6 +37,12 @@ func (c *controller) checkPromotion() {
 	}
 }
 
+func (c *controller) checkKill() {
+	if w := c.h.w; !c.sawStop && w.now-c.promotedAt < killPromotion {
+		w.violate("killed for no reason: %s", c.h.name)
+	}
+}
+
 // checkWrite judges a multi of session s, which is nil for an operator's.
 func (w *world) checkWrite(s *session, before, after map[string]znode) {
 	oldLock, newLock := before[core.LockNode], after[core.LockNode]
@@ -51,8 +57,10 @@ func (w *world) checkWrite(s *session, before, after map[string]znode) {
 		if owner := oldLock.owner.c; owner.java || owner.h != c.h {
 			w.violate("took another's lock: %s's controller, from %s's", c.h.name, owner.h.name)
 		}
-		// A controller that cannot see the process has no way to end a promotion.
-		if newLock.czxid == 0 && c.promotions > 0 && c.h.nn.running && !c.h.blind {
+		// Past the deadline, one that cannot see the process has no way to end the promotion.
+		nn := &c.h.nn
+		underWay := nn.busy != nil && nn.busy.to == ha.Active && nn.busy.holding == w.zk.holding
+		if newLock.czxid == 0 && underWay && w.now-c.promotedAt < killPromotion {
 			w.violate("released the lock during a promotion: %s", c.h.name)
 		}
 	}

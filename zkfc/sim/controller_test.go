@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,11 +29,12 @@ type controller struct {
 	inbox        []core.Event // what came while it was paused
 	wakeAt       time.Duration
 	lastReport   time.Duration
-	tookLockAt   time.Duration
-	calls        []core.Call // not yet answered or cancelled
-	replies      map[core.RequestID]func(string)
-	// promotions counts its Promotes that may yet take effect.
-	promotions int
+	// sawStop says that it has been told that its NameNode is stopped.
+	sawStop    bool
+	promotedAt time.Duration
+	tookLockAt time.Duration
+	calls      []core.Call // not yet answered or cancelled
+	replies    map[core.RequestID]func(string)
 }
 
 func (h *host) startController() {
@@ -41,7 +43,7 @@ func (h *host) startController() {
 	}
 	w := h.w
 	w.logf("%s's controller starts (Java: %v)", h.name, h.java)
-	c := &controller{h: h, java: h.java, replies: map[core.RequestID]func(string){}}
+	c := &controller{h: h, java: h.java, promotedAt: w.now, replies: map[core.RequestID]func(string){}}
 	c.client.c, h.controller = c, c
 	if config := w.config(h, strconv.FormatUint(w.seq, 10)); h.java {
 		c.decider = &javaController{config: config, closeSession: c.closeSession}
@@ -89,6 +91,9 @@ func (c *controller) deliver(e core.Event) {
 		return
 	}
 	w := c.h.w
+	if changed, ok := e.(core.ProcessChanged); ok {
+		c.sawStop = changed.State == core.Stopped
+	}
 	for _, action := range c.decider.Step(origin.Add(w.now), e) {
 		switch a := action.(type) {
 		case core.Do:
@@ -182,6 +187,10 @@ func (c *controller) perform(do core.Do) {
 	h, w, e := c.h, c.h.w, errand{c, do.Call}
 	switch t := do.Task.(type) {
 	case core.CheckHealth:
+		if h.nn.frozen() && w.chance(0.2) { // its accept queue is full
+			w.after(w.upTo(time.Second), func() { e.finish(core.Result{Outcome: core.NotSent, Detail: "connect timed out"}) })
+			return
+		}
 		e.callNameNode(h, haCall{withSick: true})
 	case core.Probe:
 		e.callNameNode(w.host(t.NameNode), haCall{})
@@ -194,8 +203,10 @@ func (c *controller) perform(do core.Do) {
 		e.callNameNode(w.host(t.Address), haCall{to: ha.Standby})
 	case core.Fence:
 		c.checkHoldsLock("fences " + t.NameNode)
-		c.fence(e, w.host(t.NameNode), w.methods[t.Method])
+		w.fences++
+		c.fence(e, w.host(cmp.Or(t.MovedFrom, t.NameNode)), w.methods[t.Method])
 	case core.Kill:
+		c.checkKill()
 		e.visit(h.id, func(reply func(core.Result)) {
 			if h.nn.process == t.Process {
 				h.killNameNode("killed by its controller")
@@ -248,18 +259,15 @@ func (c *controller) promote(e errand, t core.Promote) {
 		return
 	}
 	c.checkPromotion()
+	c.promotedAt = w.now
 	call := &haCall{to: ha.Active}
 	if w.lockHolder() == h {
 		call.holding = w.zk.holding
 	}
 	// The connection may break, which tells the controller nothing and stops nothing.
 	breaks, process := w.jitter && w.chance(0.1), h.nn.process
-	c.promotions++
 	e.visit(h.id, func(reply func(core.Result)) {
-		call.reply = func(r core.Result) {
-			c.promotions--
-			reply(r)
-		}
+		call.reply = reply
 		if !h.nn.running || h.nn.process != process {
 			call.reply(core.Result{Outcome: core.Unknown, Detail: "connection closed"})
 			return

@@ -17,16 +17,18 @@ var fencings = [][]method{
 	{shellTrue}, {sshfence}, {sshfence}, {sshfence, shellTrue}, {powerOff}, {sshfence, powerOff}, {shellFlaky},
 }
 
-// simulate runs one seed, and returns the world as it ended.
-func simulate(seed uint64, trace func(string)) *world {
-	w := &world{rng: rand.New(rand.NewPCG(seed, 1)), trace: trace, zk: zooKeeper{up: true, nodes: map[string]znode{}}}
-	w.methods = fencings[w.rng.IntN(len(fencings))]
-	w.healthTimeout = []time.Duration{2 * time.Second, 6 * time.Second}[w.rng.IntN(2)]
-	benign, mixed, idle := w.chance(0.15), w.chance(0.35), w.chance(0.3)
-	for id := range []int{2, 2, 2, 2, 2, 3, 3, 3, 4, 5}[w.rng.IntN(10)] {
-		w.hosts = append(w.hosts, &host{w: w, id: id, name: fmt.Sprint("nn", id), up: true, blind: w.chance(0.15), java: mixed && !benign && id > 0 && w.chance(0.6)})
-	}
-	w.logf("methods %v, health timeout %v, benign %v, idle %v", w.methods, w.healthTimeout, benign, idle)
+func newWorld(seed uint64, trace func(string)) *world {
+	return &world{rng: rand.New(rand.NewPCG(seed, 1)), trace: trace, zk: zooKeeper{up: true, nodes: map[string]znode{}}}
+}
+
+func (w *world) addHost() *host {
+	h := &host{w: w, id: len(w.hosts), name: fmt.Sprint("nn", len(w.hosts)), up: true}
+	w.hosts = append(w.hosts, h)
+	return h
+}
+
+// start runs ZooKeeper's clock, every host, and unless idle the clients.
+func (w *world) start(idle bool) {
 	var beat func()
 	beat = func() {
 		w.tickZooKeeper()
@@ -39,6 +41,20 @@ func simulate(seed uint64, trace func(string)) *world {
 	}
 	beat()
 	w.restartAll(nil)
+}
+
+// simulate runs one seed, and returns the world as it ended.
+func simulate(seed uint64, trace func(string)) *world {
+	w := newWorld(seed, trace)
+	w.methods = fencings[w.rng.IntN(len(fencings))]
+	w.healthTimeout = []time.Duration{2 * time.Second, 6 * time.Second}[w.rng.IntN(2)]
+	benign, mixed, idle := w.chance(0.15), w.chance(0.35), w.chance(0.3)
+	for range []int{2, 2, 2, 2, 2, 3, 3, 3, 4, 5}[w.rng.IntN(10)] {
+		h := w.addHost()
+		h.blind, h.java = w.chance(0.15), mixed && !benign && h.id > 0 && w.chance(0.6)
+	}
+	w.logf("methods %v, health timeout %v, benign %v, idle %v", w.methods, w.healthTimeout, benign, idle)
+	w.start(idle)
 
 	if benign {
 		w.rideOut()
@@ -170,9 +186,10 @@ func (w *world) fault(mixed bool) {
 			w.logf("the failover to %s ends: %q", to.name, r.Detail)
 		})
 	case 15:
-		w.logf("FAULT: %s is demoted by hand", h.name)
+		to := []ha.State{ha.Standby, ha.Active}[w.rng.IntN(2)]
+		w.logf("FAULT: %s is made %v by hand", h.name, to)
 		if h.nn.running {
-			h.receive(&haCall{to: ha.Standby, reply: func(core.Result) {}})
+			h.receive(&haCall{to: to, reply: func(core.Result) {}})
 		}
 	case 16:
 		if h.id >= 2 && h.nn.running && !h.nn.mayBeActive() {
@@ -262,6 +279,7 @@ func (w *world) rideOut() {
 			w.during(d, h.name+" is stopped", h.setStopped)
 		case 6:
 			// The whole machine stands still, as in a migration, with a health check in flight.
+			d = min(d, w.healthTimeout)
 			w.pauseNameNode(h, time.Second+d)
 			w.runFor(time.Second)
 			w.pauseController(h, d)

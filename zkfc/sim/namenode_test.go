@@ -15,6 +15,7 @@ type nameNode struct {
 	running bool
 	state   ha.State
 	epoch   int
+	txID    int64
 	// safeModeUntil is when a fresh standby becomes ready.
 	safeModeUntil time.Duration
 
@@ -32,7 +33,6 @@ type haCall struct {
 	withSick bool
 	// holding is the lock under which a promotion was sent.
 	holding int64
-	sender  *controller
 	reply   func(core.Result)
 }
 
@@ -104,7 +104,7 @@ func (h *host) work() {
 		nn.waiting = slices.Delete(nn.waiting, i, i+1)
 		switch {
 		case call.to == ha.Initializing || call.to == nn.state:
-			result := core.Result{Status: ha.Status{State: nn.state, Ready: nn.state != ha.Observer && w.now > nn.safeModeUntil}}
+			result := core.Result{TxID: nn.txID, Status: ha.Status{State: nn.state, Ready: nn.state != ha.Observer && w.now > nn.safeModeUntil}}
 			if call.withSick && nn.sick {
 				result.Outcome, result.Detail = core.Sick, "no space"
 			}

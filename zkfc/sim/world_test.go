@@ -69,8 +69,8 @@ type world struct {
 	journalDownSince time.Duration // zero while a majority is up
 	committed        int64
 
-	promotions, records int
-	violation           string
+	promotions, records, fences int
+	violation                   string
 }
 
 type host struct {
@@ -189,9 +189,6 @@ func (w *world) config(h *host, token string) core.Config {
 		KillPromotionAfter: killPromotion, KillStoppedAfter: killStopped,
 	}
 	for _, other := range w.hosts {
-		if other == h {
-			continue
-		}
 		peer := core.Peer{NameNode: other.name, Address: other.name + ":rpc", Controller: other.name + ":zkfc"}
 		for _, m := range w.methods {
 			if m == sshfence {
@@ -200,7 +197,11 @@ func (w *world) config(h *host, token string) core.Config {
 				peer.Methods = append(peer.Methods, core.Method{Name: "shell"})
 			}
 		}
-		config.Peers = append(config.Peers, peer)
+		if other == h {
+			config.Methods = peer.Methods
+		} else {
+			config.Peers = append(config.Peers, peer)
+		}
 	}
 	return config
 }

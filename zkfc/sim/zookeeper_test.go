@@ -16,6 +16,7 @@ type znode struct {
 	version      int32
 	owner        *session // if ephemeral
 	nameNode     string
+	movedFrom    string
 	note         core.Note
 }
 
@@ -47,12 +48,14 @@ func (w *world) view(s *session) core.View {
 	view := core.View{
 		SessionTimeout: sessionTimeout,
 		Lock:           core.Lock{Czxid: lock.czxid, NameNode: lock.nameNode, Ours: lock.czxid != 0 && lock.owner == s},
-		Breadcrumb:     core.Breadcrumb{Mzxid: crumb.mzxid, Version: crumb.version, NameNode: crumb.nameNode},
+		Breadcrumb:     core.Breadcrumb{Mzxid: crumb.mzxid, Version: crumb.version, NameNode: crumb.nameNode, MovedFrom: crumb.movedFrom},
 		Note:           note.note, NoteMzxid: note.mzxid,
 	}
 	for name, node := range nodes {
 		if node.czxid == lock.czxid && strings.HasPrefix(name, core.MarkerPrefix) {
-			view.Lock.Marker = name
+			view.Lock.Marker, view.Lock.Served = name, node.version > 0
+		} else if strings.HasPrefix(name, core.MarkerPrefix) {
+			view.StrayMarker = max(view.StrayMarker, name)
 		}
 	}
 	return view
@@ -85,7 +88,7 @@ func (w *world) multi(s *session, nameNode string, ops ...core.Op) string {
 			if op.Node == core.LockNode || strings.HasPrefix(op.Node, core.MarkerPrefix) {
 				node.owner = s
 			}
-			node.mzxid, node.nameNode, node.note = zk.zxid, nameNode, op.Note
+			node.mzxid, node.nameNode, node.note, node.movedFrom = zk.zxid, nameNode, op.Note, ""
 			nodes[op.Node] = node
 		}
 		changed = true

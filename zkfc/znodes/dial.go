@@ -1,6 +1,7 @@
 package znodes
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -10,7 +11,12 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"understudy/internal/dial"
 )
+
+// names is shared by all sessions, so that a new one profits from the lookups of the last.
+var names dial.Dialer
 
 // servers is a zk.HostProvider that keeps names as names, so that each dial
 // resolves afresh and one bad name costs only its own turn.
@@ -77,7 +83,9 @@ func (s *servers) failures() string {
 func (s *Session) dial(network, address string, _ time.Duration) (net.Conn, error) {
 	// Every server gets a turn before the session can expire.
 	share := s.config.SessionTimeout / time.Duration(3*len(s.config.Servers))
-	conn, err := net.DialTimeout(network, address, max(share, min(time.Second, s.config.SessionTimeout/2)))
+	ctx, cancel := context.WithTimeout(context.Background(), max(share, min(time.Second, s.config.SessionTimeout/2)))
+	defer cancel()
+	conn, err := names.DialContext(ctx, network, address)
 	if err != nil {
 		return nil, s.servers.failed(address, err)
 	}

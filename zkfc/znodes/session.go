@@ -60,6 +60,7 @@ func Open(ctx context.Context, config hdfsconf.ZooKeeper, log *zap.Logger, chang
 	var addresses []string
 	for _, server := range config.Servers {
 		addresses = append(addresses, server.String())
+		names.Warm(server.Host)
 	}
 	connected := make(chan struct{}, 1)
 	var err error

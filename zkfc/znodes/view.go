@@ -25,8 +25,8 @@ const unreadable = "unknown"
 // Reading is a core.View with what only the caller can judge.
 type Reading struct {
 	core.View
-	// BreadcrumbInfo is nil if there is no breadcrumb, or it cannot be decoded.
-	BreadcrumbInfo *hadooppb.ActiveNodeInfo
+	// These are nil if there is no such znode, or it cannot be decoded.
+	LockInfo, BreadcrumbInfo *hadooppb.ActiveNodeInfo
 }
 
 type znode struct {
@@ -50,13 +50,13 @@ func (s *Session) Read() (Reading, error) {
 }
 
 func (s *Session) readOnce() (r Reading, settled bool, err error) {
-	names := [...]string{core.LockNode, core.BreadcrumbNode, core.NoteNode}
+	nodeNames := [...]string{core.LockNode, core.BreadcrumbNode, core.NoteNode}
 	var (
-		nodes [len(names)]znode
-		errs  [len(names)]error
+		nodes [len(nodeNames)]znode
+		errs  [len(nodeNames)]error
 		wg    sync.WaitGroup
 	)
-	for i, name := range names {
+	for i, name := range nodeNames {
 		wg.Go(func() { nodes[i], errs[i] = s.get(s.path(name)) })
 	}
 	children, err := s.children()
@@ -64,7 +64,7 @@ func (s *Session) readOnce() (r Reading, settled bool, err error) {
 	if err := cmp.Or(append(errs[:], err)...); err != nil {
 		return r, false, err
 	}
-	for i, name := range names {
+	for i, name := range nodeNames {
 		if slices.Contains(children, name) != (nodes[i].stat != nil) {
 			return r, false, nil
 		}
@@ -73,7 +73,7 @@ func (s *Session) readOnce() (r Reading, settled bool, err error) {
 	r.SessionTimeout = s.Timeout()
 	if lock := nodes[0]; lock.stat != nil {
 		r.Lock = core.Lock{Czxid: lock.stat.Czxid, Ours: lock.stat.EphemeralOwner == s.conn.SessionID()}
-		r.Lock.NameNode, _ = decodeInfo(lock.data)
+		r.Lock.NameNode, r.LockInfo = decodeInfo(lock.data)
 	}
 	if crumb := nodes[1]; crumb.stat != nil {
 		r.Breadcrumb = core.Breadcrumb{Mzxid: crumb.stat.Mzxid, Version: crumb.stat.Version}
@@ -94,7 +94,7 @@ func (s *Session) readOnce() (r Reading, settled bool, err error) {
 		case err != nil || !exists:
 			return r, false, s.explain(s.path(child), err)
 		case stat.Czxid == r.Lock.Czxid:
-			r.Lock.Marker = child
+			r.Lock.Marker, r.Lock.Served = child, stat.Version > 0
 		case stat.Czxid > r.Lock.Czxid && r.Lock.Held():
 			return r, false, nil
 		default:
@@ -157,15 +157,15 @@ func (s *Session) get(path string) (node znode, err error) {
 	return node, s.explain(path, err)
 }
 
-func (s *Session) children() (names []string, err error) {
+func (s *Session) children() (children []string, err error) {
 	path := s.config.Znode
 	err = s.withWatch(path,
-		func() (err error) { names, _, err = s.conn.Children(path); return },
-		func() (watch <-chan zk.Event, err error) { names, _, watch, err = s.conn.ChildrenW(path); return })
+		func() (err error) { children, _, err = s.conn.Children(path); return },
+		func() (watch <-chan zk.Event, err error) { children, _, watch, err = s.conn.ChildrenW(path); return })
 	if errors.Is(err, zk.ErrNoNode) {
 		err = ErrNotFormatted
 	}
-	return names, s.explain(path, err)
+	return children, s.explain(path, err)
 }
 
 // Write runs ops as one multi. The lock and the breadcrumb get info as their data.
