@@ -221,21 +221,15 @@ func (c *Config) readQuorums(conf *hdfsconf.Config, r *hdfsconf.Reader) {
 	}
 }
 
-// quorum finds a journal's description. An empty nameservice matches any, and
-// nameservices that share a journal id are then told apart by nothing.
+// quorum finds a journal's description. An empty nameservice matches any.
 func (c *Config) quorum(journalID, nameservice string) (Quorum, bool) {
-	var matches []Quorum
 	for _, q := range c.Quorums {
 		if q.JournalID == journalID && (nameservice == "" || q.Nameservice == "" || q.Nameservice == nameservice) {
-			matches = append(matches, q)
+			q.Nameservice = cmp.Or(q.Nameservice, nameservice)
+			return q, true
 		}
 	}
-	if len(matches) == 0 {
-		return Quorum{JournalID: journalID, Nameservice: nameservice}, false
-	}
-	q := matches[0]
-	q.Nameservice = cmp.Or(q.Nameservice, nameservice)
-	return q, true
+	return Quorum{JournalID: journalID, Nameservice: nameservice}, false
 }
 
 // root returns the directory of a journal.

@@ -41,6 +41,7 @@ type joiner struct {
 
 	began     time.Time
 	unheard   []hdfsconf.Address // NameNodes that may be in a newEpoch round from before began
+	silence   error              // why they are
 	lastRoll  time.Time
 	lastNews  string
 	lastTally time.Time
@@ -94,8 +95,8 @@ func (j *joiner) run(ctx context.Context) error {
 		case catchup.AwaitingRoll:
 			j.awaitRoll(ctx, p.Horizon)
 		case catchup.AwaitingQuiet:
-			j.news("Waiting until %s, or until NameNodes %v answer: one may be taking over with a promise that this node has forgotten",
-				j.began.Add(j.config.NewEpochTimeout).Format(time.TimeOnly), j.unheard)
+			j.news("Waiting until %s, or until NameNodes %v answer: one may be taking over with a promise that this node has forgotten (%v)",
+				j.began.Add(j.config.NewEpochTimeout).Format(time.TimeOnly), j.unheard, j.silence)
 		}
 		if !sleep(ctx, joinPoll, nil) {
 			return errors.New("interrupted: the journal is still not formatted")
@@ -141,8 +142,10 @@ func (j *joiner) quiet(ctx context.Context) bool {
 			unheard = append(unheard, j.unheard[i])
 		}
 	}
-	j.unheard = unheard
-	return len(j.quorum.NameNodes) > 0 && len(unheard) == 0
+	if j.unheard, j.silence = unheard, errors.Join(errs...); len(j.quorum.NameNodes) == 0 {
+		j.silence = errors.New("the configuration here names none")
+	}
+	return j.silence == nil
 }
 
 func eachNameNode(ctx context.Context, nameNodes []hdfsconf.Address, f func(ctx context.Context, address string) error) []error {

@@ -166,27 +166,27 @@ func (c *command) join(args []string) error {
 	})
 }
 
+// chooseQuorums returns those of the named journals, or of all, that list this node.
 func (c *command) chooseQuorums(ctx context.Context, config *Config) (chosen []Quorum, err error) {
-	for _, id := range c.joinFlags.Args() {
-		q, found := config.quorum(id, "")
-		if !found {
-			return nil, fmt.Errorf("no qjournal:// URI in %s ends in /%s", hdfsconf.KeySharedEdits, id)
-		}
-		chosen = append(chosen, q)
-	}
-	if len(chosen) > 0 {
-		return chosen, nil
-	}
 	if len(config.Quorums) == 0 {
 		return nil, fmt.Errorf("%s has no qjournal:// URI, so the other members are unknown", hdfsconf.KeySharedEdits)
 	}
-	for _, q := range config.Quorums {
+	named := c.joinFlags.Args()
+	for _, id := range named {
+		if _, found := config.quorum(id, ""); !found {
+			return nil, fmt.Errorf("no qjournal:// URI in %s ends in /%s", hdfsconf.KeySharedEdits, id)
+		}
+	}
+	candidates := slices.DeleteFunc(slices.Clone(config.Quorums), func(q Quorum) bool {
+		return len(named) > 0 && !slices.Contains(named, q.JournalID)
+	})
+	for _, q := range candidates {
 		if _, selves, err := config.others(ctx, q, c.member); err != nil || selves > 0 {
 			chosen = append(chosen, q)
 		}
 	}
 	if len(chosen) == 0 {
-		return config.Quorums[:1], nil // whose join explains what is wrong
+		return candidates[:1], nil // whose join explains what is wrong
 	}
 	return chosen, nil
 }

@@ -123,13 +123,21 @@ func (n *Node) openJournals() error {
 			return fmt.Errorf("dfs.journalnode.edits.dir: %w", err)
 		}
 	}
+	// In a federation, a configured journal may belong to other JournalNodes, and
+	// two nameservices may use one id. Then only a NameNode's call can tell.
+	uses := map[string]int{}
 	for _, q := range n.config.Quorums {
-		_, _ = n.journal(q.JournalID, q.Nameservice, false) // a bad id fails its callers
+		uses[q.JournalID]++
+	}
+	for _, q := range n.config.Quorums {
+		if _, err := n.fs.Stat(n.config.root(q)); len(n.config.Quorums) == 1 || err == nil && uses[q.JournalID] == 1 {
+			_, _ = n.journal(q.JournalID, q.Nameservice, false) // a bad id fails its callers
+		}
 	}
 	for nameservice, dir := range dirs {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			if _, configured := n.config.quorum(entry.Name(), ""); !configured && entry.Name() != "lost+found" {
+			if uses[entry.Name()] == 0 && entry.Name() != "lost+found" {
 				_, _ = n.journal(entry.Name(), nameservice, false)
 			}
 		}

@@ -166,3 +166,14 @@ func TestMonitoring(t *testing.T) {
 	response, _ := m.get("/jmx?get=Hadoop:service=JournalNode,name=Journal-j::Nothing")
 	equal(t, response.StatusCode, http.StatusNotFound)
 }
+
+func TestNameservicesThatShareAJournalID(t *testing.T) {
+	theirs, ours := t.TempDir(), t.TempDir()
+	m := newQuorum(t, 1, func(c *Config) {
+		c.NameserviceDirs = map[string]string{"theirs": theirs, "ours": ours}
+		c.Quorums = []Quorum{{JournalID: "same", Nameservice: "theirs"}, {JournalID: "same", Nameservice: "ours"}}
+	})[0]
+	call(m, pb.Format, &pb.FormatRequest{Jid: &pb.JournalId{Identifier: new("same")}, Namespace: namespaceInfo(), Nameservice: new("ours")})
+	_, err := os.Stat(filepath.Join(ours, "same", "current", "VERSION"))
+	stock.Check(t, err)
+}

@@ -4,7 +4,10 @@ import (
 	"context"
 	"io"
 	"math"
+	"time"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"google.golang.org/protobuf/proto"
 
 	"understudy/internal/hadooppb"
@@ -68,7 +71,17 @@ func writerHandler[Req writerRequest, Resp proto.Message](
 }
 
 func (n *Node) newRPCServer() *ipc.Server {
-	s := ipc.NewServer(ipc.ServerOptions{Logger: n.log, MaxFrameBytes: n.config.MaxRequestBytes, Observe: n.calls.add})
+	// A writer that is refused asks again every second.
+	failures := n.log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
+		return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
+	}))
+	observe := func(method string, took time.Duration, err error) {
+		n.calls.add(method, took, err)
+		if err != nil && method != pb.GetJournaledEdits.Name { // whose misses are routine
+			failures.Warn("refused "+method, zap.Error(err))
+		}
+	}
+	s := ipc.NewServer(ipc.ServerOptions{Logger: n.log, MaxFrameBytes: n.config.MaxRequestBytes, Observe: observe})
 	n.handleWrites(s)
 	n.handleRecovery(s)
 	n.handleReads(s)

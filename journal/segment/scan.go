@@ -80,7 +80,7 @@ func (s *scanner) damaged(cause error) (bool, error) {
 // peek returns fewer than n bytes only at the end of the file.
 func (s *scanner) peek(n int) ([]byte, error) {
 	b, err := s.in.Peek(n)
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failed read
+	if err == io.EOF { // a wrapped EOF is a failed read
 		err = nil
 	}
 	return b, err
