@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -27,7 +28,7 @@ const (
 	verdictPrefix = "understudy: "
 	// How much a login may print ahead of the verdict.
 	maxChatterBytes = 1 << 20
-	probeTimeout    = time.Second
+	probeTimeout    = 2 * time.Second
 )
 
 // sshfence logs in to the victim's host and kills the owner of its service port.
@@ -75,7 +76,7 @@ func (s *sshfence) fence(ctx context.Context) (string, error) {
 	case verdict == "killed":
 		return fmt.Sprintf("killed process %s, which listened on %s", detail, service), nil
 	case verdict == "absent":
-		return confirmAbsent(ctx, service)
+		return confirmAbsent(ctx, service, ips)
 	}
 	return "", fmt.Errorf("cannot kill the owner of %s: %s", service, detail)
 }
@@ -130,16 +131,29 @@ func (s *sshfence) runScript(client *ssh.Client, args string) (verdict, detail s
 }
 
 // confirmAbsent catches a NameNode that the login cannot see at all, because it
-// is in another network namespace or behind address translation.
-func confirmAbsent(ctx context.Context, service hdfsconf.Address) (string, error) {
+// is in another network namespace or behind address translation. Only a refusal
+// will do: a hung NameNode with a full accept queue is silent.
+func confirmAbsent(ctx context.Context, service hdfsconf.Address, ips []netip.Addr) (string, error) {
+	const unseen = "%s %s, but its host shows no such socket; is the NameNode in a container, or behind NAT or a firewall?"
 	dialer := net.Dialer{Timeout: probeTimeout}
-	conn, err := dialer.DialContext(ctx, "tcp", service.String())
-	if err == nil {
-		conn.Close()
-		return "", fmt.Errorf("%s accepts connections, but its host shows no such socket; is the NameNode in a container or behind NAT?", service)
+	refused := false
+	for _, ip := range ips {
+		conn, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(ip.Unmap(), uint16(service.Port)).String())
+		if err == nil {
+			conn.Close()
+			return "", fmt.Errorf(unseen, service, "accepts connections")
+		}
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+		if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
+			return "", fmt.Errorf(unseen, service, "is silent")
+		}
+		// Other errors mean an address that we cannot use, such as IPv6 without a route.
+		refused = refused || errors.Is(err, syscall.ECONNREFUSED)
 	}
-	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
+	if !refused {
+		return "", fmt.Errorf(unseen, service, "is unreachable")
 	}
 	return "nothing listens on " + service.String(), nil
 }

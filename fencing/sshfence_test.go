@@ -155,6 +155,20 @@ func TestNoSuccessWithoutOurScriptsWord(t *testing.T) {
 	}
 }
 
+func TestSilenceIsNotAbsence(t *testing.T) {
+	addr := stock.Loopback(stock.Port(t))
+	victim.Start(t, victim.Options{Listen: addr})
+	for { // the victim accepts nothing, so its queue fills
+		conn, err := net.DialTimeout("tcp", addr, time.Second)
+		if err != nil {
+			break
+		}
+		defer conn.Close()
+	}
+	server := sshd.Start(t, sshd.Options{Config: []string{"ForceCommand echo understudy: absent"}})
+	wantFailure(t, sshMethods(t, server, addr), "is silent")
+}
+
 func TestDeadlines(t *testing.T) {
 	addr := stock.Loopback(stock.Port(t))
 	server := sshd.Start(t, sshd.Options{Config: []string{"ForceCommand while echo; do sleep 0.1; done"}})
