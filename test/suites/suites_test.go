@@ -67,9 +67,13 @@ func TestKazoo(t *testing.T) {
 	compare(t, suite{
 		name:     "kazoo",
 		security: regexp.MustCompile(`\.test_sasl\.|\.TestSSLClient\.`),
-		command: func(_ *testing.T, _ ensemble.Kind, dir string) *exec.Cmd {
+		command: func(_ *testing.T, kind ensemble.Kind, dir string) *exec.Cmd {
 			cmd := exec.Command(filepath.Join(home, "venv/bin/python"), "-m", "pytest", "--color=no", "-o", "log_cli=false",
 				"-p", "no:cacheprovider", "--junit-xml", filepath.Join(dir, "report.xml"), "-k", *only, "kazoo/tests")
+			if kind == ensemble.Ours {
+				// Without SASL and TLS these would only wait out their timeouts.
+				cmd.Args = append(cmd.Args, "--ignore", "kazoo/tests/test_sasl.py", "--deselect", "kazoo/tests/test_client.py::TestSSLClient")
+			}
 			cmd.Dir = filepath.Join(home, "kazoo-"+kazooVersion)
 			cmd.Env = []string{"CI=true", "ZOOKEEPER_VERSION=" + stock.ZooKeeperVersion, "ZOOKEEPER_CLASSPATH=unused"}
 			return cmd

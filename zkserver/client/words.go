@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 )
 
 // ErrNotServing says that a server is up but is not part of a quorum.
-var ErrNotServing = errors.New("not serving: it is starting, or has no quorum")
+var ErrNotServing = errors.New("not serving")
 
 // Word sends a four-letter word and returns the answer.
 func Word(ctx context.Context, addr, word string) (string, error) {
@@ -48,7 +49,9 @@ func Srvr(ctx context.Context, addr string) (Status, error) {
 		return Status{}, err
 	}
 	if strings.Contains(answer, "not currently serving") {
-		return Status{}, ErrNotServing
+		// Stock gives no reason.
+		_, reason, _ := strings.Cut(answer, "Reason: ")
+		return Status{}, fmt.Errorf("%w: %s", ErrNotServing, cmp.Or(strings.TrimSpace(reason), "it is starting, or has no quorum"))
 	}
 	fields := map[string]string{}
 	for line := range strings.Lines(answer) {

@@ -56,7 +56,6 @@ type Config struct {
 	QuorumListenOnAllIPs bool
 	LeaderServes         bool
 	ReadOnlyMode         bool
-	LocalSessions        bool
 	ExtendedTypes        bool // TTL nodes
 	EnforceQuota         bool
 

@@ -47,7 +47,6 @@ func (s *settings) config() *Config {
 		QuorumListenOnAllIPs: s.file("quorumListenOnAllIPs").boolean(false),
 		LeaderServes:         s.property("leaderServes").unless("no"),
 		ReadOnlyMode:         s.flag("readonlymode.enabled").boolean(false),
-		LocalSessions:        s.file("localSessionsEnabled").boolean(false),
 		ExtendedTypes:        s.property("extendedTypesEnabled").boolean(false),
 		EnforceQuota:         s.property("enforceQuota").boolean(false),
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -130,7 +131,8 @@ func (c *Config) identify() error {
 	if !c.Standalone() {
 		self, ok := c.Members.Find(c.ID)
 		if !ok {
-			return fmt.Errorf("%s holds %d, but %s has no server.%[2]d line", path, c.ID, c.Path)
+			return fmt.Errorf("%s holds %d, but %s has no server.%[2]d line; correct one of them, or add the line to join the ensemble",
+				path, c.ID, cmp.Or(c.DynamicFile, c.Path))
 		}
 		if err := c.settleClientAddr(self); err != nil {
 			return err

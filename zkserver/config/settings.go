@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,6 +82,8 @@ func (s *settings) unused() []string {
 	return warnings
 }
 
+var commentOrQuote = regexp.MustCompile(`^["']|\s#`)
+
 // setting is one key's value, if it has one, and where it came from.
 type setting struct {
 	in                 *settings
@@ -95,9 +98,14 @@ func (v setting) reject(why string) {
 	v.in.fail("%s: %s=%q %s", v.origin, v.key, v.value, why)
 }
 
+// text refuses what stock would take for part of the value against the writer's
+// intent: `dataDir=/data # big disk` would start an empty server in a new folder.
 func (v setting) text(def string) string {
 	if v.value == "" {
 		return def
+	}
+	if commentOrQuote.MatchString(v.value) {
+		v.in.fail("%s: %s has quotes or a comment, which would be part of its value; remove the quotes, and give a comment a line of its own", v.origin, v.key)
 	}
 	return v.value
 }

@@ -113,6 +113,9 @@ func TestReconfig(t *testing.T) {
 	create(t, connect(staying), "/three", "members")
 	demandOutput(t, zkserver(t, "status", staying.Config), 0, "all 3 members")
 
+	// As with stock, a member that joins needs a file that lists it.
+	demandOutput(t, zkserver(t, "start", leaving.Config), 1, fmt.Sprintf(`zoo.cfg.dynamic.\w+ has no server.%d line`, leaving.ID))
+	stock.Check(t, os.Rename(leaving.Config+".bak", leaving.Config))
 	leaving.Start()
 	leaving.AwaitPort(leaving.Addr)
 	stock.Eventually(t, stock.Patience, "the member to be taken back", func() error {
