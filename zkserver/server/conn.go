@@ -10,13 +10,14 @@ import (
 	"go.uber.org/zap"
 
 	"understudy/zkserver/acl"
+	"understudy/zkserver/socket"
 	"understudy/zkserver/watch"
 )
 
 // conn is one client connection.
 type conn struct {
 	server      *Server
-	socket      *socket
+	socket      *socket.Conn
 	addr        netip.AddrPort
 	established time.Time
 	watcher     watch.Watcher[*conn]
@@ -45,6 +46,7 @@ type conn struct {
 	sendingCap   int     // the size of its buffer; 0 if none is running
 	partialBytes int
 	counted      usage         // our share of the server's totals
+	holdingSince time.Duration // when counted.bytes last rose from 0
 	contact      time.Duration // when the client last showed life
 	lastRequest  bool          // ignore further input
 	finishing    bool          // close once the output is sent
@@ -60,7 +62,7 @@ func newConn(s *Server, tcp *net.TCPConn) (*conn, error) {
 	c.room.L, c.watcher.Owner = &c.mu, c
 	c.identities = c.identities.With(acl.IP, host.String())
 	var err error
-	if c.socket, err = newSocket(tcp); err != nil {
+	if c.socket, err = socket.New(tcp); err != nil {
 		return nil, err
 	}
 	return c, tcp.SetDeadline(c.established.Add(s.limits.handshake))

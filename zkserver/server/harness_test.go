@@ -82,7 +82,7 @@ func start(t testing.TB, adjust ...func(*Server)) *bench {
 
 func (b *bench) Submit(requests ...[]byte) {
 	for _, request := range requests {
-		b.receive(submission{request: request})
+		b.receive(submission{request: slices.Clone(request)})
 	}
 }
 

@@ -78,6 +78,9 @@ func (c *conn) account() {
 	if now.requests != c.counted.requests {
 		s.outstanding.Add(int64(now.requests - c.counted.requests))
 	}
+	if c.counted.bytes == 0 && now.bytes > 0 {
+		c.holdingSince = s.now()
+	}
 	if now.bytes != c.counted.bytes && s.held.Add(int64(now.bytes-c.counted.bytes)) > s.limits.budget {
 		s.overBudget.raise()
 	}
@@ -87,22 +90,22 @@ func (c *conn) account() {
 type usage struct{ requests, bytes int }
 
 // evict keeps the buffers within the budget. It closes first the connections
-// that have gone longest without sending a whole request or reading a reply.
+// that have held theirs longest without sending a whole request or reading a reply.
 func (s *Server) evict(ctx context.Context) {
 	type holder struct {
-		conn    *conn
-		contact time.Duration
+		conn  *conn
+		since time.Duration
 	}
 	for pause(ctx, forever, s.overBudget) {
 		var holders []holder
 		for _, c := range s.connections() {
 			c.mu.Lock()
 			if c.counted.bytes > 0 {
-				holders = append(holders, holder{c, c.contact})
+				holders = append(holders, holder{c, max(c.contact, c.holdingSince)})
 			}
 			c.mu.Unlock()
 		}
-		slices.SortFunc(holders, func(a, b holder) int { return cmp.Compare(a.contact, b.contact) })
+		slices.SortFunc(holders, func(a, b holder) int { return cmp.Compare(a.since, b.since) })
 		for _, h := range holders {
 			if s.held.Load() <= s.limits.budget*3/4 {
 				break

@@ -54,12 +54,15 @@ func TestStalledClientsGoFirstWhenTheBudgetIsSpent(t *testing.T) {
 	b := start(t, func(s *Server) { s.limits.budget = 4 << 20 })
 	healthy := b.client()
 	var stalled []*raw
-	for range 20 {
+	for i := range int64(20) {
 		r := b.raw(time.Minute)
-		_, _ = r.Write(set(1, "/", big)[:len(big)])
+		r.write(set(1, "/", big)[:len(big)])
 		stalled = append(stalled, r)
+		eventually(t, "the frame to be held within the budget", func() bool {
+			held := b.held.Load()
+			return held <= b.limits.budget && held/int64(len(big))+b.counts.expelled.Load() > i
+		})
 	}
-	eventually(t, "the budget to hold", func() bool { return b.counts.expelled.Load() >= 10 && b.held.Load() <= b.limits.budget })
 	stalled[0].expectClosed()
 	_, err := healthy.Set("/", []byte(big), -1)
 	must(t, err)
@@ -72,6 +75,7 @@ func TestFrameSizes(t *testing.T) {
 	r.write(set(1, "/", strings.Repeat("x", b.cfg.MaxBuffer-overhead)))
 	r.expect(1, wire.OK)
 
+	eventually(t, "its buffers to go", func() bool { return b.held.Load() == 0 })
 	r.write(wire.AppendInt32(nil, int32(b.cfg.MaxBuffer)), []byte("only the start"))
 	eventually(t, "the start to be read", func() bool { return b.held.Load() > 0 })
 	if held := b.held.Load(); held > 1000 {

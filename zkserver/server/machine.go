@@ -158,6 +158,7 @@ func (c *conn) answerWrite(result *tree.Result, now time.Duration) {
 		return
 	}
 	k := c.queue.pop()
+	freeBuffer(k.body)
 	code := wire.OK
 	if result.Op == wire.OpError {
 		code = result.Parts[0].Err

@@ -54,7 +54,7 @@ func (c *conn) backlog() int { return len(c.out) + c.sending }
 // background writer, so a slow client holds up nobody.
 func (c *conn) flush() {
 	if c.sendingCap == 0 && len(c.out) > 0 {
-		unsent := c.socket.tryWrite(c.out)
+		unsent := c.socket.TryWrite(c.out)
 		buffer := c.takeOutput()
 		if len(unsent) == 0 {
 			recycle(buffer)

@@ -52,7 +52,7 @@ func (q *queue) push(k call, replyBytes int) {
 		clear(q.calls[n:])
 		q.calls, q.head = q.calls[:n], 0
 	}
-	k.cost = callBytes + len(k.body) + replyBytes
+	k.cost = callBytes + cap(k.body) + replyBytes
 	q.bytes += k.cost
 	if k.isWrite {
 		q.largestWrite = max(q.largestWrite, len(k.body))

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/subtle"
 	"fmt"
-	"slices"
 	"time"
 
 	"understudy/zkserver/acl"
@@ -15,22 +14,25 @@ import (
 const (
 	lengthBytes = 4
 	headerBytes = 8
+	// maxBatchTime is how long one connection's costly reads may keep commits waiting.
+	maxBatchTime = 2 * time.Millisecond
 )
 
 // readRequests serves the connection until it ends.
 func (c *conn) readRequests() {
-	c.socket.receive(func(data []byte) bool {
+	c.socket.Receive(func(data []byte) bool {
 		if len(c.partial) > 0 {
 			if data = c.extendPartial(data); c.frameSize(c.partial) != len(c.partial) {
-				return c.keepPartial(c.partial)
+				return c.checkPartial()
 			}
-			if _, open := c.consume(c.partial); !open {
+			_, open := c.consume(c.partial)
+			if c.dropPartial(); !open {
 				return false
 			}
-			c.partial = nil
 		}
 		rest, open := c.consume(data)
-		return open && c.keepPartial(bytes.Clone(rest))
+		c.extendPartial(rest)
+		return open && c.checkPartial()
 	})
 }
 
@@ -50,7 +52,9 @@ func (c *conn) extendPartial(data []byte) (rest []byte) {
 	take := func(size int) {
 		n := min(max(size-len(c.partial), 0), len(data))
 		if needed := len(c.partial) + n; needed > cap(c.partial) {
-			c.partial = slices.Grow(c.partial, min(2*needed, size)-len(c.partial))
+			grown := append(newBuffer(min(4*needed, size)), c.partial...)
+			c.dropPartial()
+			c.partial = grown
 		}
 		c.partial, data = append(c.partial, data[:n]...), data[n:]
 	}
@@ -59,9 +63,15 @@ func (c *conn) extendPartial(data []byte) (rest []byte) {
 	return data
 }
 
-// keepPartial saves an unfinished frame, and reports whether the connection is still open.
-func (c *conn) keepPartial(partial []byte) bool {
-	if c.partial = partial; len(partial) == 0 && c.partialBytes == 0 {
+func (c *conn) dropPartial() {
+	freeBuffer(c.partial)
+	c.partial = nil
+}
+
+// checkPartial vets and counts an unfinished frame, and reports whether the connection is still open.
+func (c *conn) checkPartial() bool {
+	partial := c.partial
+	if len(partial) == 0 && c.partialBytes == 0 {
 		return true
 	}
 	c.mu.Lock()
@@ -102,13 +112,16 @@ func (c *conn) takeBatch(data []byte) (rest []byte) {
 	c.mu.Lock()
 	c.touch(now)
 	syncs := c.syncsAsked
-	for !c.lastRequest && c.hasRoom() {
+	for taken := 1; !c.lastRequest && c.hasRoom(); taken++ {
 		size := c.frameSize(data)
 		if size == 0 || size > len(data) {
 			break
 		}
 		c.take(data[lengthBytes:size], now)
 		data = data[size:]
+		if taken%8 == 0 && s.now()-now > maxBatchTime {
+			break
+		}
 	}
 	if s.phase == serving {
 		c.submit(c.batch, c.syncsAsked > syncs)
@@ -186,7 +199,7 @@ func (c *conn) takeWrite(k call) {
 	request := tree.Request{
 		Session: c.session, Attachment: c.attachment, Cxid: k.xid, Op: k.op, Identities: k.identities, Body: k.body,
 	}
-	k.body, k.isWrite = request.Append(make([]byte, 0, 28+len(k.identities)+len(k.body))), true
+	k.body, k.isWrite = request.Append(newBuffer(request.Size())), true
 	c.queue.push(k, 0)
 	c.batch = append(c.batch, k.body)
 }

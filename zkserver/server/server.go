@@ -28,7 +28,7 @@ import (
 
 // Replica is what the server needs of a replica.Replica.
 type Replica interface {
-	Submit(requests ...[]byte)
+	Submit(requests ...[]byte) // keeps none of them
 	Sync(done func())
 	CheckReconfig(next config.Membership) error
 	Status() zab.Status

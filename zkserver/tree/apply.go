@@ -213,7 +213,7 @@ func (t *Tree) delete(h Header, path string) bool {
 
 func (t *Tree) removeSubtree(n, parent *Node) {
 	for n.children != nil {
-		t.removeSubtree((*n.children)[0], n)
+		t.removeSubtree(n.children.nodes[0], n)
 	}
 	size := len(n.data)
 	t.unlink(n, parent)

@@ -175,7 +175,7 @@ func describe(t *Tree) string {
 	for n := range t.Nodes() {
 		names := wire.NewDecoder(n.AppendChildren(nil)).Strings()
 		slices.Sort(names)
-		lines = append(lines, fmt.Sprintf("%s %#v %v %+v %x %v", n.path, n.data, n.ACL().Entries(), n.Stat(), n.owner, names))
+		lines = append(lines, fmt.Sprintf("%s %#v %v %+v %x %v %d", n.path, n.data, n.ACL().Entries(), n.Stat(), n.owner, names, n.Descendants()))
 	}
 	for id, s := range t.Sessions() {
 		lines = append(lines, fmt.Sprintf("session %x %d", id, s.TimeoutMillis))

@@ -22,8 +22,21 @@ func isSession(owner int64) bool { return owner != 0 && owner != containerOwner 
 type Node struct {
 	state
 	path     string
-	children *[]*Node // nil while there are none, as for most nodes
-	birth    uint64   // rises along Tree.order
+	children *family // nil while there are none, as for most nodes
+	birth    uint64  // rises along Tree.order
+}
+
+// family is the children of one node.
+type family struct {
+	nodes       []*Node
+	above       *family // the one that their parent is in
+	descendants int     // of their parent
+}
+
+func (f *family) count(change int) {
+	for ; f != nil; f = f.above {
+		f.descendants += change
+	}
 }
 
 // state is the part of a node that a snapshot records. Call Tree.preserve
@@ -79,8 +92,10 @@ func (n *Node) AppendChildren(b []byte) []byte {
 
 // Descendants counts the nodes below n.
 func (n *Node) Descendants() int {
-	count, _ := n.usage()
-	return int(count - 1)
+	if n.children == nil {
+		return 0
+	}
+	return n.children.descendants
 }
 
 // usage totals the subtree, n included.
@@ -97,24 +112,29 @@ func (n *Node) childNodes() []*Node {
 	if n.children == nil {
 		return nil
 	}
-	return *n.children
+	return n.children.nodes
 }
 
-func (n *Node) addChild(child *Node) {
+func (t *Tree) addChild(n, child *Node) {
 	if n.children == nil {
-		n.children = new([]*Node)
+		n.children = new(family)
+		if parent := t.nodes[parentOf(n.path)]; parent != nil {
+			n.children.above = parent.children
+		}
 	}
-	child.slot = int32(len(*n.children))
-	*n.children = append(*n.children, child)
+	child.slot = int32(len(n.children.nodes))
+	n.children.nodes = append(n.children.nodes, child)
+	n.children.count(1)
 }
 
 func (n *Node) removeChild(child *Node) {
-	children := *n.children
+	children := n.children.nodes
 	last := len(children) - 1
 	children[child.slot] = children[last]
 	children[child.slot].slot = child.slot
 	children[last] = nil
-	*n.children = children[:last]
+	n.children.nodes = children[:last]
+	n.children.count(-1)
 	if last == 0 {
 		n.children = nil
 	}

@@ -230,6 +230,11 @@ func TestPipeliningChangesNoTransaction(t *testing.T) {
 			if !slices.EqualFunc(serial.log, pipelined.log, bytes.Equal) {
 				t.Fatalf("request %d became\n%q, not\n%q", i, pipelined.log[len(pipelined.log)-1], serial.log[len(serial.log)-1])
 			}
+			for n := range serial.tree.Nodes() {
+				if count, _ := n.usage(); n.Descendants() != int(count)-1 {
+					t.Fatalf("%s counts %d of its %d descendants", n.path, n.Descendants(), count-1)
+				}
+			}
 			for _, owner := range serial.tree.EphemeralOwners() {
 				if _, live := serial.tree.Session(owner); !live {
 					t.Fatalf("session %x left nodes behind", owner)

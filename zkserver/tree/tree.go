@@ -169,7 +169,7 @@ func (t *Tree) link(n, parent *Node) {
 	t.nodes[n.path] = n
 	t.dataBytes += int64(len(n.path) + len(n.data))
 	if parent != nil {
-		parent.addChild(n)
+		t.addChild(parent, n)
 	}
 	switch {
 	case isSession(n.owner):

@@ -68,6 +68,9 @@ type Request struct {
 	Body []byte
 }
 
+// Size returns the number of bytes that Append adds.
+func (r Request) Size() int { return 8 + 8 + 4 + 4 + 4 + len(r.Identities) + len(r.Body) }
+
 // Append encodes the request.
 func (r Request) Append(b []byte) []byte {
 	b = wire.AppendInt64(b, r.Session)
