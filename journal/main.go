@@ -134,6 +134,7 @@ func (c *command) start(args []string) error {
 			return fmt.Errorf("scrub-interval %v: give 1s or more, or 0 for never", c.scrubInterval)
 		}
 		config.ScrubInterval, config.ScrubBandwidth = c.scrubInterval, int64(c.scrubMiB)<<20
+		relaxTimers()
 		node, err := Listen(config, log)
 		if err != nil {
 			return err
