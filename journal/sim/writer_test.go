@@ -147,6 +147,14 @@ func (wr *writer) takeOver() bool {
 		return false
 	}
 	epoch := highest(promises) + 1
+	if wr.world.healed {
+		// Failed writers can leave one node's promise far ahead. As with Hadoop's,
+		// it stays out until a writer hears from it, which in the end one does.
+		for _, n := range wr.world.nodes {
+			promised, _ := n.journal.Promised() // 0 until it has joined
+			epoch = max(epoch, promised+1)
+		}
+	}
 	lastSegments := ask(wr, "newEpoch", func(n *node) (int64, error) {
 		last, err := n.journal.NewEpoch(identity, epoch)
 		if err == nil {
