@@ -85,6 +85,7 @@ func start(args []string) error {
 		if err != nil {
 			return err
 		}
+		go zkserver.TuneRuntime(ctx)
 		return zkserver.Run(ctx, cfg, log)
 	})
 }

@@ -199,7 +199,11 @@ func (r *round) step() {
 	case n < 30 && !r.quota: // stock checks quotas against what is committed, so pipelining would race
 		requests := make([]wire.MultiPart, 2+r.IntN(10))
 		for i := range requests {
-			requests[i] = r.request()
+			// Stock judges writes that are in flight behind a setACL by the old ACL or the new, as it happens.
+			if requests[i] = r.request(); requests[i].Op == wire.OpSetACL {
+				requests = requests[:i+1]
+				break
+			}
 		}
 		r.send(who, requests...)
 	default:
