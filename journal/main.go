@@ -14,6 +14,7 @@ import (
 
 	"understudy/hdfsconf"
 	"understudy/internal/daemon"
+	"understudy/internal/timerslack"
 	"understudy/internal/vfs"
 	"understudy/journal/store"
 )
@@ -134,7 +135,7 @@ func (c *command) start(args []string) error {
 			return fmt.Errorf("scrub-interval %v: give 1s or more, or 0 for never", c.scrubInterval)
 		}
 		config.ScrubInterval, config.ScrubBandwidth = c.scrubInterval, int64(c.scrubMiB)<<20
-		relaxTimers()
+		timerslack.Relax()
 		node, err := Listen(config, log)
 		if err != nil {
 			return err

@@ -173,3 +173,15 @@ func FuzzMetadata(f *testing.F) {
 		}
 	})
 }
+
+func TestANewWriterCannotOverwriteWhatRotHasHidden(t *testing.T) {
+	f := newFixture(t, 1)
+	f.begin(1, 5)
+	f.must(errors.Join(f.Heartbeat(f.next()), f.Close()))
+	f.put(draftName(1), append([]byte{0}, optest.Segment(1, 5)[1:]...))
+	f.powerLoss()
+	if last := f.takeOver(2); last != NoTxid {
+		t.Fatalf("the last segment is %d", last)
+	}
+	f.refused(f.StartSegment(f.next(), 1, optest.Layout), ClassIllegalState, "txid 5 is committed")
+}

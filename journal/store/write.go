@@ -1,7 +1,9 @@
 package store
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,6 +21,12 @@ func (j *Journal) StartSegment(r Request, txid int64, layout int32) error {
 		}
 		if err := j.checkStart(txid, layout); err != nil {
 			return err
+		}
+		// Only damage hides a committed segment from recovery. Writing over it
+		// would outrank the sound copies on the members that were not heard.
+		if r.Committed == NoTxid && txid <= j.committed {
+			return j.refuse(ClassIllegalState, "Can't start a segment at txid %d, since txid %d is committed: "+
+				"start the members that are down, which hold those edits", txid, j.committed)
 		}
 		if err := j.setAsideDraftsBefore(txid); err != nil {
 			return err
@@ -138,7 +146,10 @@ func (j *Journal) Append(r Request, b Batch) error {
 			err = d.writer.Sync()
 		}
 		if err != nil {
-			return fmt.Errorf("writing txids %d-%d to %s: %w", b.First, last, d.Name(), err)
+			if failed, ok := errors.AsType[*fs.PathError](err); ok {
+				failed.Path = j.current().file(d.Name()) // not the name that it was created under
+			}
+			return fmt.Errorf("txids %d-%d: %w", b.First, last, err)
 		}
 		took := time.Since(began)
 
