@@ -42,6 +42,7 @@ type conn struct {
 	syncsDone    uint64
 	out          []byte  // replies and events not yet given to the socket
 	outBox       *[]byte // carries out back to the pool
+	eventBytes   int     // of out
 	sending      int     // bytes that the background writer still has to send
 	sendingCap   int     // the size of its buffer; 0 if none is running
 	partialBytes int

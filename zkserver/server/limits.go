@@ -19,8 +19,11 @@ type limits struct {
 	window int
 	// reply bounds a multiRead's answer, the only one that can outgrow the tree.
 	reply int
-	// backlog is how much unread output closes a connection. Only events, which
-	// cannot wait for the client, get that far.
+	// events is how many bytes of them may gather behind a socket that is full.
+	// Unlike requests they cannot wait for the client, so more close the connection.
+	events int
+	// backlog is how much unsent output of any kind closes a connection. It leaves
+	// room for the events of one huge transaction.
 	backlog int
 	// budget bounds the buffers of all connections together.
 	budget int64
@@ -38,7 +41,7 @@ const reservedFiles = 128
 
 func defaultLimits(cfg *config.Config) limits {
 	l := limits{
-		window: 2 << 20, reply: max(16<<20, 2*cfg.MaxBuffer), watchBytes: 256 << 20, identityBytes: 16 << 10,
+		window: 2 << 20, events: max(4<<20, 2*cfg.MaxBuffer), reply: max(16<<20, 2*cfg.MaxBuffer), watchBytes: 256 << 20, identityBytes: 16 << 10,
 		handshake: 10 * time.Second, farewell: 5 * time.Second,
 		connections: cmp.Or(cfg.MaxCnxns, math.MaxInt),
 	}

@@ -37,7 +37,7 @@ func TestAClientThatDoesNotReadCostsAWindowAndLosesNothing(t *testing.T) {
 }
 
 func TestAWatcherThatDoesNotReadIsClosed(t *testing.T) {
-	b := start(t, func(s *Server) { s.limits.backlog = 1 << 20 })
+	b := start(t)
 	path := "/" + big[:100_000]
 	b.create(path, nil)
 	deaf, writer := b.raw(time.Minute), b.client()
@@ -46,8 +46,29 @@ func TestAWatcherThatDoesNotReadIsClosed(t *testing.T) {
 	eventually(t, "the watcher to be closed", func() bool {
 		_, err := writer.Set(path, nil, -1)
 		must(t, err)
+		if held := b.held.Load(); held > 3*int64(b.limits.events) {
+			t.Fatalf("the server holds %d bytes", held)
+		}
 		return b.status().watches == 0
 	})
+}
+
+func TestAWatcherSurvivesTheEventsOfAHugeTransaction(t *testing.T) {
+	const nodes = 100
+	b := start(t)
+	owner, watcher := b.client(), b.raw(time.Minute)
+	for range nodes {
+		_, err := owner.Create("/"+big[:100_000], nil, wire.EphemeralSequential)
+		must(t, err)
+	}
+	watcher.write(frame(1, wire.OpAddWatch, wire.AddWatchRequest{Path: "/", Mode: wire.WatchRecursive}))
+	watcher.expect(1, wire.OK)
+	must(t, owner.Close())
+	b.create("/last", nil)
+	for range nodes {
+		watcher.expect(wire.XidEvent, wire.OK)
+	}
+	watcher.expectEvent(wire.NodeCreated, "/last")
 }
 
 func TestStalledClientsGoFirstWhenTheBudgetIsSpent(t *testing.T) {

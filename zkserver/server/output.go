@@ -45,7 +45,10 @@ func (c *conn) sendEvent(zxid int64, event wire.EventType, path string) {
 	start := c.beginFrame()
 	c.out = wire.ReplyHeader{Xid: wire.XidEvent, Zxid: zxid}.Append(c.out)
 	c.out = wire.WatcherEvent{Type: event, State: wire.StateConnected, Path: path}.Append(c.out)
-	c.endFrame(start)
+	c.eventBytes += len(c.out) - start
+	if c.endFrame(start); c.sendingCap > 0 && c.eventBytes > c.server.limits.events {
+		c.expel("it is not reading its events")
+	}
 }
 
 func (c *conn) backlog() int { return len(c.out) + c.sending }
@@ -72,7 +75,7 @@ func (c *conn) flush() {
 
 func (c *conn) takeOutput() *[]byte {
 	buffer := c.outBox
-	*buffer, c.out, c.outBox = c.out, nil, nil
+	*buffer, c.out, c.outBox, c.eventBytes = c.out, nil, nil, 0
 	return buffer
 }
 
