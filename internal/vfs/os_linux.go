@@ -24,3 +24,12 @@ func (f osFile) Sync() error {
 }
 
 func (f osFile) evict() { _ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED) } // advice only
+
+func (f osFile) setDirect(direct bool) {
+	if flags, err := unix.FcntlInt(f.Fd(), unix.F_GETFL, 0); err == nil {
+		if flags &^= unix.O_DIRECT; direct {
+			flags |= unix.O_DIRECT
+		}
+		_, _ = unix.FcntlInt(f.Fd(), unix.F_SETFL, flags) // a request only
+	}
+}

@@ -81,6 +81,9 @@ func (m *member) start() {
 	m.process, m.damaged, p.store = p, false, store
 	w.tell(m.id, "starts with epochs %d/%d, applied %#x, tail %d, blank %v",
 		found.AcceptedEpoch, found.CurrentEpoch, found.Applied, len(found.Tail), found.Blank)
+	for _, txn := range p.replayed {
+		w.oracle.extend(txn)
+	}
 	w.oracle.checkState(p)
 
 	settings := w.settings

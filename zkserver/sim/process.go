@@ -2,6 +2,7 @@ package sim
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"understudy/zkserver/config"
@@ -23,6 +24,7 @@ type process struct {
 	preparer *tree.Preparer
 	role     zab.Role
 	client   *client
+	replayed []zab.Txn // what a standalone server has committed by starting on it
 
 	links   [maxMembers + 1]*linkEnd // by ID
 	dialing [maxMembers + 1]bool
@@ -139,7 +141,7 @@ func (r recovering) Apply(txns []zab.Txn) error {
 			return err
 		}
 		if zab.Epoch(txn.Zxid()) == 0 && txn.Zxid() > r.w.oracle.last() {
-			r.w.oracle.extend(txn) // a standalone server commits its log by replaying it
+			r.replayed = append(r.replayed, slices.Clone(txn))
 		}
 	}
 	return nil

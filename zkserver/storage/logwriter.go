@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 
 	"understudy/internal/vfs"
 	"understudy/zkserver/zab"
@@ -15,14 +16,15 @@ const (
 	// syncs have no metadata to commit. That halves their cost, but writes every
 	// block twice, which a large batch is better off without.
 	minGrowBytes    = 64 << 10
-	maxGrowBytes    = 1 << 20
+	maxGrowBytes    = 512 << 10
 	largeBatchBytes = 64 << 10
 
 	keptBufferBytes = 4 << 20
 )
 
 // logWriter appends to the newest log. It starts a new file after every close,
-// restart and truncation, so it never holds a stale offset.
+// restart and truncation, so it never holds a stale offset. It writes whole
+// blocks, past the page cache: nobody reads a log back while the server runs.
 type logWriter struct {
 	opts *Options
 	dir  string
@@ -32,11 +34,13 @@ type logWriter struct {
 	first     int64 // names the file; 0 until a record is appended
 	size      int64 // of the records written
 	allocated int64
-	buffer    []byte
+	// buffer is aligned, and holds the file from the start of the block in which size falls.
+	buffer []byte
 }
 
 func (w *logWriter) append(txns []zab.Txn) {
 	for _, txn := range txns {
+		w.reserve(logHeaderSize + recordPrefixSize + len(txn) + 1)
 		if w.first == 0 {
 			w.first, w.buffer = txn.Zxid(), appendLogHeader(w.buffer, w.last)
 		}
@@ -44,52 +48,61 @@ func (w *logWriter) append(txns []zab.Txn) {
 	}
 }
 
+func (w *logWriter) reserve(n int) {
+	if need := len(w.buffer) + n; need > cap(w.buffer) {
+		w.buffer = append(vfs.AlignedBuffer(max(need, 2*cap(w.buffer), vfs.BlockSize))[:0], w.buffer...)
+	}
+}
+
 // sync makes all that was appended durable.
 func (w *logWriter) sync() error {
-	if len(w.buffer) == 0 {
+	start := w.size &^ (vfs.BlockSize - 1)
+	end := start + int64(len(w.buffer))
+	if end == w.size {
 		return nil
 	}
-	if err := w.write(); err != nil {
+	padded := end
+	if end > w.allocated && end-w.size < largeBatchBytes {
+		padded += min(max(end, minGrowBytes), maxGrowBytes, w.opts.PreallocBytes)
+	}
+	padded = (padded + vfs.BlockSize - 1) &^ (vfs.BlockSize - 1)
+	w.reserve(int(padded - end))
+	blocks := w.buffer[:padded-start]
+	clear(blocks[len(w.buffer):])
+	if err := w.write(blocks, start); err != nil {
 		// After a failed fdatasync the kernel may keep showing pages that it will
 		// never write. The next start must not take them for durable; close cuts them off.
-		w.buffer = nil
 		return fmt.Errorf("append to the transaction log: %w", err)
 	}
+	w.size, w.allocated = end, max(w.allocated, padded)
+
+	tail := w.buffer[len(w.buffer)&^(vfs.BlockSize-1):]
 	if w.buffer = w.buffer[:0]; cap(w.buffer) > keptBufferBytes {
-		w.buffer = nil
+		w.buffer = vfs.AlignedBuffer(keptBufferBytes)[:0]
 	}
+	w.buffer = append(w.buffer, tail...)
 	return nil
 }
 
-func (w *logWriter) write() error {
+func (w *logWriter) write(blocks []byte, offset int64) (err error) {
 	created := w.file == nil
 	if created {
-		f, err := w.opts.FS.OpenFile(zxidPath(w.dir, logPrefix, w.first, ""), os.O_RDWR|os.O_CREATE|os.O_EXCL, fileMode)
-		if err != nil {
+		if w.file, err = w.opts.FS.OpenFile(zxidPath(w.dir, logPrefix, w.first, ""), os.O_RDWR|os.O_CREATE|os.O_EXCL, fileMode); err != nil {
 			return err
 		}
-		w.file = f
+		vfs.SetDirect(w.file, !w.opts.NoSync)
 	}
-	end := w.size + int64(len(w.buffer))
-	if end > w.allocated && len(w.buffer) < largeBatchBytes {
-		growth := min(max(end, minGrowBytes), maxGrowBytes, w.opts.PreallocBytes)
-		w.buffer = append(w.buffer, make([]byte, growth)...)
+	if _, err = w.file.WriteAt(blocks, offset); errors.Is(err, syscall.EINVAL) {
+		vfs.SetDirect(w.file, false)
+		_, err = w.file.WriteAt(blocks, offset)
 	}
-	if _, err := w.file.WriteAt(w.buffer, w.size); err != nil {
-		return err
+	if err == nil && !w.opts.NoSync {
+		err = w.file.Sync()
 	}
-	if !w.opts.NoSync {
-		if err := w.file.Sync(); err != nil {
-			return err
-		}
+	if err == nil && created {
+		err = w.opts.FS.SyncDir(w.dir)
 	}
-	if created {
-		if err := w.opts.FS.SyncDir(w.dir); err != nil {
-			return err
-		}
-	}
-	w.size, w.allocated = end, max(w.allocated, w.size+int64(len(w.buffer)))
-	return nil
+	return err
 }
 
 // close ends the file, which sync must have left whole.
@@ -101,7 +114,7 @@ func (w *logWriter) close() (err error) {
 		}
 		err = errors.Join(err, w.file.Close())
 	}
-	w.file, w.first, w.size, w.allocated = nil, 0, 0, 0
+	w.file, w.first, w.size, w.allocated, w.buffer = nil, 0, 0, 0, w.buffer[:0]
 	return err
 }
 
