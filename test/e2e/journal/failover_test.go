@@ -19,7 +19,7 @@ func TestFailoverWithAFaultyJournalNode(t *testing.T) {
 			step(t, "one is dead", func() {
 				jn1.Kill()
 				load.AwaitWrites(20)
-				failOver(c, load, func() {})
+				failOver(c, load, func() {}).Start()
 				jn1.Start()
 				rejoin(t, c, jn1)
 			})
@@ -28,18 +28,19 @@ func TestFailoverWithAFaultyJournalNode(t *testing.T) {
 				load.AwaitWrites(20)
 				roll(t, c.AwaitActive())
 				load.AwaitWrites(20)
-				failOver(c, load, func() {
+				dead := failOver(c, load, func() {
 					jn2.Signal(syscall.SIGCONT)
 					jn3.Signal(syscall.SIGSTOP)
 				})
 				jn3.Signal(syscall.SIGCONT)
+				dead.Start()
 				rejoin(t, c, jn3)
 			})
 			step(t, "one has restarted, and the new active needs it", func() {
 				jn3.Kill()
 				jn3.Start()
 				load.AwaitWrites(20)
-				failOver(c, load, jn1.Kill)
+				failOver(c, load, jn1.Kill).Start()
 				wantReadable(t, c, jn3, newest(t, jn3))
 				jn1.Start()
 				rejoin(t, c, jn1)
@@ -50,7 +51,7 @@ func TestFailoverWithAFaultyJournalNode(t *testing.T) {
 						jn.Kill()
 					}
 					c.StartJournalNodes()
-				})
+				}).Start()
 			})
 			step(t, "a deposed active cannot write", func() {
 				old := c.AwaitActive()

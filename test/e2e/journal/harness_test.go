@@ -2,11 +2,16 @@
 package journal_test
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -33,9 +38,10 @@ func settings(tailing bool) map[string]string {
 		"dfs.ha.tail-edits.in-progress": fmt.Sprint(tailing),
 		"dfs.ha.tail-edits.period":      "200ms",
 		// Segments end only when a test says so.
-		"dfs.ha.log-roll.period":            "-1",
-		"dfs.journalnode.sync.interval":     "300",
-		"ipc.client.connect.retry.interval": "50",
+		"dfs.ha.log-roll.period":        "-1",
+		"dfs.journalnode.sync.interval": "300",
+		// Calls to a dead JournalNode fail at once, and so do not queue up.
+		"ipc.client.connect.max.retries": "0",
 	}
 }
 
@@ -69,8 +75,6 @@ func dfsadmin(t *testing.T, c *cluster.Cluster, args ...string) string {
 
 // journalBean is the part of a JournalNode's /jmx that tests read.
 type journalBean struct {
-	LastWrittenTxID  int64 `json:"LastWrittenTxId"`
-	TxnsWritten      int64
 	TxnsServedViaRPC int64 `json:"TxnsServedViaRpc"`
 }
 
@@ -99,21 +103,25 @@ func rejoin(t *testing.T, c *cluster.Cluster, jn *cluster.JournalNode) {
 	jn.Await("to take edits", func() error {
 		// The first roll may fail on the NameNode's connection to the old process.
 		roll(t, active)
-		before, _ := bean(jn) // absent until a call names the journal
+		// The files tell, since Hadoop's /jmx is up to 10 s old.
+		marker := rand.Text()
+		mkdir(t, active, "/"+marker)
 		for range 20 {
-			stock.Check(t, active.Write())
+			open, _ := filepath.Glob(filepath.Join(journalDir(jn, "current"), "edits_inprogress_*"))
+			for _, path := range open {
+				if edits, _ := os.ReadFile(path); bytes.Contains(edits, []byte(marker)) { // it may have been renamed
+					return nil
+				}
+			}
+			time.Sleep(25 * time.Millisecond)
 		}
-		after, err := bean(jn)
-		if err == nil && after.TxnsWritten < before.TxnsWritten+10 {
-			return fmt.Errorf("it has written %d", after.TxnsWritten)
-		}
-		return err
+		return errors.New("a new edit has not reached it")
 	})
 }
 
 // failOver kills the active of two NameNodes, calls meanwhile, and promotes the
-// other. Once no acknowledged write proves lost, it restarts the old active.
-func failOver(c *cluster.Cluster, load *cluster.Load, meanwhile func()) {
+// other. Once no acknowledged write proves lost, it returns the dead one.
+func failOver(c *cluster.Cluster, load *cluster.Load, meanwhile func()) *cluster.NameNode {
 	old, next := c.NameNodes[0], c.NameNodes[1]
 	if c.AwaitActive() == next {
 		old, next = next, old
@@ -123,5 +131,5 @@ func failOver(c *cluster.Cluster, load *cluster.Load, meanwhile func()) {
 	next.Transition(cluster.Active)
 	load.AwaitWrites(20)
 	load.Verify()
-	old.Start()
+	return old
 }

@@ -42,7 +42,7 @@ func TestAmongHadoopsJournalNodes(t *testing.T) {
 			failOver(c, load, func() {
 				third.Kill()
 				behind.Start()
-			})
+			}).Start()
 			recovered := newest(t, ahead)
 			wantSameOps(t, recovered, behind, ahead)
 			wantReadable(t, c, behind, recovered)
