@@ -8,8 +8,8 @@ import (
 	"net"
 	"slices"
 	"sync"
-	"syscall"
 
+	"understudy/zkserver/socket"
 	"understudy/zkserver/zab"
 )
 
@@ -21,16 +21,13 @@ const (
 
 // link is the connection to one peer.
 type link struct {
-	r    *Replica
-	id   int64
-	conn net.Conn
-	raw  syscall.RawConn // nil if conn is not a plain socket
-	gone chan struct{}
+	r      *Replica
+	id     int64
+	conn   net.Conn
+	socket *socket.Conn // conn, if that is plain TCP
+	gone   chan struct{}
 
-	// Guarded by the Replica's lock.
-	out      []byte // this step's messages
-	written  int
-	tryWrite func(fd uintptr) bool
+	out []byte // this step's messages; guarded by the Replica's lock
 
 	mu       sync.Mutex
 	backlog  []segment // what the socket would not take at once
@@ -48,13 +45,10 @@ type segment struct {
 
 func newLink(r *Replica, id int64, conn net.Conn) *link {
 	l := &link{r: r, id: id, conn: conn, gone: make(chan struct{})}
-	if c, ok := conn.(syscall.Conn); ok {
-		l.raw, _ = c.SyscallConn()
-	}
-	l.tryWrite = func(fd uintptr) bool {
-		n, _ := syscall.Write(int(fd), l.out) // drain meets any error again
-		l.written = max(n, 0)
-		return true
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		if s, err := socket.New(tcp); err == nil {
+			l.conn, l.socket = s, s
+		}
 	}
 	return l
 }
@@ -66,12 +60,12 @@ func (l *link) flush() {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.written = 0
-	if !l.draining && l.raw != nil {
-		_ = l.raw.Write(l.tryWrite)
+	unsent := l.out
+	if !l.draining && l.socket != nil {
+		unsent = l.socket.TryWrite(unsent)
 	}
-	if l.written < len(l.out) {
-		l.queue(segment{data: slices.Clone(l.out[l.written:])})
+	if len(unsent) > 0 {
+		l.queue(segment{data: slices.Clone(unsent)})
 	}
 	l.out = emptied(l.out)
 }
