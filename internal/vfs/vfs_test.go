@@ -53,7 +53,7 @@ func transcript(fsys FS, root string, seed uint64) []string {
 				err = errors.Join(err, f.Truncate(r.Int64N(12)), f.Sync(), f.Close())
 			}
 		}
-		out = append(out, fmt.Sprint(call, err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrExist), data, names))
+		out = append(out, fmt.Sprint(call, err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrExist), string(data), names))
 	}
 	return out
 }
