@@ -5,20 +5,13 @@ import (
 	"os"
 	"runtime"
 	"runtime/metrics"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"understudy/internal/timerslack"
 )
 
-const (
-	// timerSlack lets the kernel wake a sleeping thread this late. After each
-	// fdatasync the runtime's monitor thread naps for 20 µs at a time, which would
-	// cost a quarter of a busy member's CPU. No timer of ours needs that precision.
-	timerSlack = time.Millisecond
-	// smallHeap is a heap that takes only milliseconds to collect, or to snapshot.
-	smallHeap = 32 << 20
-)
+// smallHeap is a heap that takes only milliseconds to collect, or to snapshot.
+const smallHeap = 32 << 20
 
 // TuneRuntime fits the Go runtime to a process that does nothing but Run, until ctx ends.
 //
@@ -26,8 +19,7 @@ const (
 // so a member runs on one. With a large heap it takes both, so that collections
 // and snapshots run beside the requests. Setting GOMAXPROCS turns this part off.
 func TuneRuntime(ctx context.Context) {
-	// This fails only in a build with cgo, which is merely slower for it.
-	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0)
+	timerslack.Relax()
 	if runtime.GOMAXPROCS(0) != 2 || os.Getenv("GOMAXPROCS") != "" {
 		return
 	}
