@@ -10,10 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"understudy/zkserver/config"
+	"understudy/zkserver/zab"
 )
 
 // limits bound what clients can make a server hold.
 type limits struct {
+	// frame is jute.maxbuffer, held to what the log and the peers can carry.
+	frame int
 	// window is how many bytes of requests and expected replies a connection may
 	// have in the server before we stop reading from it.
 	window int
@@ -28,7 +31,7 @@ type limits struct {
 	// budget bounds the buffers of all connections together.
 	budget int64
 
-	watchBytes    int // for each connection
+	watchBytes    int // of all connections together
 	identityBytes int // for each connection
 	connections   int
 
@@ -40,8 +43,9 @@ type limits struct {
 const reservedFiles = 128
 
 func defaultLimits(cfg *config.Config) limits {
+	frame := min(cfg.MaxBuffer, zab.MaxTxnSize/4)
 	l := limits{
-		window: 2 << 20, events: max(4<<20, 2*cfg.MaxBuffer), reply: max(16<<20, 2*cfg.MaxBuffer), watchBytes: 256 << 20, identityBytes: 16 << 10,
+		frame: frame, window: 2 << 20, events: max(4<<20, 2*frame), reply: max(16<<20, 2*frame), watchBytes: 512 << 20, identityBytes: 16 << 10,
 		handshake: 10 * time.Second, farewell: 5 * time.Second,
 		connections: cmp.Or(cfg.MaxCnxns, math.MaxInt),
 	}
@@ -92,30 +96,58 @@ func (c *conn) account() {
 
 type usage struct{ requests, bytes int }
 
-// evict keeps the buffers within the budget. It closes first the connections
-// that have held theirs longest without sending a whole request or reading a reply.
+// evict closes connections whenever clients together pass a limit.
 func (s *Server) evict(ctx context.Context) {
+	for pause(ctx, forever, s.overBudget) {
+		s.evictWatchers()
+		if s.held.Load() > s.limits.budget {
+			s.evictStalled()
+		}
+	}
+}
+
+// evictWatchers closes first the connections whose watches take most.
+func (s *Server) evictWatchers() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watches.Bytes() <= s.limits.watchBytes {
+		return
+	}
+	conns := s.connections()
+	slices.SortFunc(conns, func(a, b *conn) int { return cmp.Compare(b.watcher.Bytes(), a.watcher.Bytes()) })
+	for _, c := range conns {
+		if s.watches.Bytes() <= s.limits.watchBytes {
+			return
+		}
+		c.mu.Lock()
+		c.expel("watches fill the server's budget for them, and this one's take most")
+		c.mu.Unlock()
+		s.watches.Drop(&c.watcher)
+	}
+}
+
+// evictStalled closes first the connections that have held their buffers
+// longest without sending a whole request or reading a reply.
+func (s *Server) evictStalled() {
 	type holder struct {
 		conn  *conn
 		since time.Duration
 	}
-	for pause(ctx, forever, s.overBudget) {
-		var holders []holder
-		for _, c := range s.connections() {
-			c.mu.Lock()
-			if c.counted.bytes > 0 {
-				holders = append(holders, holder{c, max(c.contact, c.holdingSince)})
-			}
-			c.mu.Unlock()
+	var holders []holder
+	for _, c := range s.connections() {
+		c.mu.Lock()
+		if c.counted.bytes > 0 {
+			holders = append(holders, holder{c, max(c.contact, c.holdingSince)})
 		}
-		slices.SortFunc(holders, func(a, b holder) int { return cmp.Compare(a.since, b.since) })
-		for _, h := range holders {
-			if s.held.Load() <= s.limits.budget*3/4 {
-				break
-			}
-			h.conn.mu.Lock()
-			h.conn.expel("clients' buffers fill the server's budget, and this one has stalled longest")
-			h.conn.mu.Unlock()
+		c.mu.Unlock()
+	}
+	slices.SortFunc(holders, func(a, b holder) int { return cmp.Compare(a.since, b.since) })
+	for _, h := range holders {
+		if s.held.Load() <= s.limits.budget*3/4 {
+			return
 		}
+		h.conn.mu.Lock()
+		h.conn.expel("clients' buffers fill the server's budget, and this one has stalled longest")
+		h.conn.mu.Unlock()
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"understudy/zkserver/acl"
 	"understudy/zkserver/wire"
+	"understudy/zkserver/zab"
 )
 
 var big = strings.Repeat("x", 500_000)
@@ -128,16 +129,44 @@ func TestMultiReadIsBounded(t *testing.T) {
 	}
 }
 
-func TestWatchesAndIdentitiesAreBounded(t *testing.T) {
-	b := start(t, func(s *Server) { s.limits.watchBytes = 10_000 })
-	watcher, impostor := b.client(), b.client()
-	var watchErr, authErr error
-	for i := range 1000 {
-		watchErr = watcher.AddWatch(fmt.Sprint("/", i), wire.WatchPersistent)
-		authErr = errors.Join(authErr, impostor.AddAuth(acl.Digest, fmt.Append(nil, "user:", i)))
+func TestTheGreediestWatcherGoesWhenWatchesFillTheirBudget(t *testing.T) {
+	b := start(t, func(s *Server) { s.limits.watchBytes = 100_000 })
+	greedy, modest := b.client(), b.client()
+	must(t, greedy.AddWatch("/"+big[:99_000], wire.WatchPersistent))
+	must(t, modest.AddWatch("/"+big[:2_000], wire.WatchPersistent))
+	<-greedy.Done()
+	must(t, modest.CheckWatches("/"+big[:2_000], wire.WatcherPersistent))
+}
+
+func TestIdentitiesAreBounded(t *testing.T) {
+	c := start(t).client()
+	var err error
+	for i := 0; i < 1000 && err == nil; i++ {
+		err = c.AddAuth(acl.Digest, fmt.Append(nil, "user:", i))
 	}
-	if watchErr == nil || !errors.Is(authErr, wire.AuthFailed) {
-		t.Errorf("watching gave %v, and authenticating %.50v", watchErr, authErr)
+	if !errors.Is(err, wire.AuthFailed) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A transaction that the replica cannot log would stop each leader that it was sent to.
+func TestNoSettingLetsARequestOutgrowTheLog(t *testing.T) {
+	b := start(t, func(s *Server) {
+		s.cfg.MaxBuffer = 1<<31 - 1
+		s.limits = defaultLimits(s.cfg)
+	})
+	r := b.raw(time.Minute)
+	r.write(wire.AppendInt32(nil, zab.MaxTxnSize/2))
+	r.expectClosed()
+
+	c := b.client()
+	must(t, c.AddAuth(acl.Digest, []byte(big[:15_000]+":password")))
+	list := make([]wire.ACL, zab.MaxTxnSize/15_000+1)
+	for i := range list {
+		list[i] = wire.ACL{Perms: wire.Perm(i), Scheme: acl.Auth}
+	}
+	if _, err := c.CreateWith("/a", nil, list, 0, 0); !errors.Is(err, wire.InvalidACL) {
+		t.Errorf("got %v", err)
 	}
 }
 

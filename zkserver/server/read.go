@@ -50,11 +50,8 @@ func (c *conn) answer(k *call, now time.Duration) {
 	}
 	c.endReply(k, start, now)
 
-	switch {
-	case code == wire.AuthFailed || code == wire.Unimplemented || k.op == wire.OpCloseSession:
+	if code == wire.AuthFailed || code == wire.Unimplemented || k.op == wire.OpCloseSession {
 		c.finish()
-	case c.watcher.Bytes() > s.limits.watchBytes:
-		c.expel("its watches take too much memory")
 	}
 }
 

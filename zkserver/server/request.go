@@ -40,7 +40,7 @@ func (c *conn) readRequests() {
 // included, or 0 if that is unknown or not allowed.
 func (c *conn) frameSize(b []byte) int {
 	n := int(wire.NewDecoder(b).Int32())
-	if n < headerBytes || n > c.server.cfg.MaxBuffer {
+	if n < headerBytes || n > c.server.limits.frame {
 		return 0
 	}
 	return lengthBytes + n
@@ -78,7 +78,7 @@ func (c *conn) checkPartial() bool {
 	defer c.mu.Unlock()
 	if len(partial) >= lengthBytes && c.frameSize(partial) == 0 {
 		c.expel(fmt.Sprintf("it sent a frame of %d bytes, and jute.maxbuffer allows %d to %d",
-			wire.NewDecoder(partial).Int32(), headerBytes, c.server.cfg.MaxBuffer))
+			wire.NewDecoder(partial).Int32(), headerBytes, c.server.limits.frame))
 	}
 	c.partialBytes = cap(partial)
 	c.account()

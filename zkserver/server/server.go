@@ -86,6 +86,9 @@ func New(cfg *config.Config, log *zap.Logger) *Server {
 		conns: make(map[*conn]struct{}), perHost: make(map[netip.Addr]int),
 		overBudget: newSignal(), liveness: liveness{earlier: newSignal(), unreported: newSignal(), urgent: newSignal()},
 	}
+	if s.limits.frame < cfg.MaxBuffer {
+		log.Warn("jute.maxbuffer is more than zkserver can replicate; longer requests are refused", zap.Int("limit", s.limits.frame))
+	}
 	// Stock's layout: the server's id, 40 bits of the clock, and a counter.
 	s.firstSession = s.cfg.ID<<56 | int64(uint64(s.started.UnixMilli())<<24>>8)
 	s.lastSession.Store(s.firstSession)

@@ -25,7 +25,9 @@ func (c *conn) watch(path string, kind watch.Kind) {
 	if !c.closed { // or release may have dropped its watches already
 		s.watchMu.Lock()
 		defer s.watchMu.Unlock()
-		s.watches.Add(&c.watcher, path, kind)
+		if s.watches.Add(&c.watcher, path, kind); s.watches.Bytes() > s.limits.watchBytes {
+			s.overBudget.raise()
+		}
 	}
 }
 

@@ -41,12 +41,16 @@ func (w *Watcher[T]) Bytes() int { return w.bytes }
 type Table[T any] struct {
 	byPath    map[string]map[*Watcher[T]]Kind
 	count     int
+	bytes     int
 	recursive int
 	changes   uint64
 }
 
 // Len returns the number of watches.
 func (t *Table[T]) Len() int { return t.count }
+
+// Bytes estimates the memory that all the watches take.
+func (t *Table[T]) Bytes() int { return t.bytes }
 
 // Paths yields each watched path with its watchers.
 func (t *Table[T]) Paths() iter.Seq2[string, iter.Seq[*Watcher[T]]] {
@@ -122,13 +126,14 @@ func (t *Table[T]) set(w *Watcher[T], path string, old, now Kind) {
 	}
 	t.count += bits.OnesCount8(uint8(now)) - bits.OnesCount8(uint8(old))
 	t.recursive += int(now/Recursive) - int(old/Recursive)
-	watchers := t.byPath[path]
+	watchers, size := t.byPath[path], len(path)+entryBytes
 	if now == 0 {
 		if delete(watchers, w); len(watchers) == 0 {
 			delete(t.byPath, path)
 		}
 		delete(w.paths, path)
-		w.bytes -= len(path) + entryBytes
+		w.bytes -= size
+		t.bytes -= size
 		return
 	}
 	if watchers == nil {
@@ -144,6 +149,7 @@ func (t *Table[T]) set(w *Watcher[T], path string, old, now Kind) {
 			w.paths = make(map[string]struct{})
 		}
 		w.paths[path] = struct{}{}
-		w.bytes += len(path) + entryBytes
+		w.bytes += size
+		t.bytes += size
 	}
 }

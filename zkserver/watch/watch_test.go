@@ -79,7 +79,7 @@ func TestTableMatchesAPlainList(t *testing.T) {
 				t.Fatalf("a dropped watcher still counts %d bytes", w.Bytes())
 			}
 		}
-		if table.Len() != 0 || len(table.byPath) != 0 || table.recursive != 0 {
+		if table.Len() != 0 || table.Bytes() != 0 || len(table.byPath) != 0 || table.recursive != 0 {
 			t.Fatalf("left over: %+v", table)
 		}
 	})
