@@ -130,6 +130,7 @@ func (c *Controller) Wake() time.Time { return c.wake }
 // a host that keeps swapping hide a hung NameNode for ever.
 func (c *Controller) discountPause(late time.Duration) {
 	c.warn("this controller was paused for %v, which will not count against anyone", late.Round(time.Millisecond))
+	c.cancel(&c.journal.check) // its answer may be as old as the pause
 	discount := func(since *time.Time) {
 		// The margin is for reading the answers that came meanwhile.
 		*since = since.Add(min(late+pauseThreshold/2, c.now.Sub(*since)))

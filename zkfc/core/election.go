@@ -153,7 +153,7 @@ func (c *Controller) adopt(lock Lock) {
 	marker, ops := c.acquire(op(Delete, lock.Marker), op(Delete, LockNode))
 	if l := &c.local; lock.Served {
 		ops = append(ops, op(Set, marker))
-	} else if !l.answered && c.ownBreadcrumb() {
+	} else if !l.settled() && c.ownBreadcrumb() {
 		// The earlier run may have left a promotion under way.
 		l.promotionOpen, l.promotionSince = true, c.now
 	}

@@ -8,8 +8,10 @@ import (
 
 // local is what we know of our own NameNode.
 type local struct {
-	// known is false until the first check ends, and answered until one gets an answer.
-	known, answered bool
+	// known is false until the first check ends.
+	known bool
+	// answers counts the checks answered since we started, or since our last Promote.
+	answers int
 	// trouble is why the NameNode may not be active: nothing, if it is healthy.
 	trouble      reason
 	troubleSince time.Time
@@ -33,8 +35,6 @@ type local struct {
 	// promotionOpen lasts from a Promote until we know that it is over, one way or the other.
 	promotionOpen  bool
 	promotionSince time.Time
-	// overtaken says that one check has found the open promotion not yet begun.
-	overtaken bool
 
 	// process gave the last answer, and no later one has had a Promote from us.
 	process      ProcessID
@@ -45,6 +45,10 @@ type local struct {
 func (l *local) healthy() bool { return l.known && l.trouble.cause == "" }
 func (l *local) dead() bool    { return l.trouble.cause == Died }
 func (l *local) active() bool  { return l.status.State == ha.Active }
+
+// settled reports whether no earlier promotion can still be under way. A
+// transition blocks checks, but one check can overtake a promotion that is still queued.
+func (l *local) settled() bool { return l.answers >= 2 || l.answers == 1 && l.active() }
 
 func (c *Controller) setTrouble(trouble reason) {
 	l := &c.local
@@ -88,10 +92,9 @@ func (c *Controller) checked(r Result) {
 		if l.healthy() && r.Status.State != l.status.State {
 			c.say("the NameNode is now %v", r.Status.State)
 		}
-		// A transition holds the monitor that this check needed, so none is under way. But
-		// one check can overtake a promotion that is still queued, so it takes two to rule that out.
-		l.promotionOpen = l.promotionOpen && r.Status.State != ha.Active && !l.overtaken
-		l.status, l.txID, l.overtaken, l.answered = r.Status, r.TxID, l.promotionOpen, true
+		l.status, l.txID = r.Status, r.TxID
+		l.answers++
+		l.promotionOpen = l.promotionOpen && !l.settled()
 		l.process, l.stopped = r.Process, l.stopped && r.Process == l.process
 		if r.Outcome == Sick {
 			c.setTrouble(reason{Unhealthy, r.Detail})

@@ -168,7 +168,7 @@ func (c *Controller) lead() {
 func (c *Controller) promote() {
 	t, l := c.term, &c.local
 	t.timer.lap(c.now, "breadcrumb", "")
-	t.promoting, l.promotionOpen, l.overtaken, l.promotionSince = true, true, false, c.now
+	t.promoting, l.promotionOpen, l.answers, l.promotionSince = true, true, 0, c.now
 	c.transit(Promote{l.process, c.lease()}, ha.Active, 0, func(r Result) {
 		// Giving up on a promotion does not stop it, so an unknown one stays open.
 		l.promotionOpen = r.Outcome == Unknown

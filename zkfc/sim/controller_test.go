@@ -188,7 +188,7 @@ func (c *controller) perform(do core.Do) {
 	switch t := do.Task.(type) {
 	case core.CheckHealth:
 		if h.nn.frozen() && w.chance(0.2) { // its accept queue is full
-			w.after(w.upTo(time.Second), func() { e.finish(core.Result{Outcome: core.NotSent, Detail: "connect timed out"}) })
+			w.after(w.upTo(100*time.Millisecond), func() { e.finish(core.Result{Outcome: core.NotSent, Detail: "connect timed out"}) })
 			return
 		}
 		e.callNameNode(h, haCall{withSick: true})
@@ -267,6 +267,10 @@ func (c *controller) promote(e errand, t core.Promote) {
 	// The connection may break, which tells the controller nothing and stops nothing.
 	breaks, process := w.jitter && w.chance(0.1), h.nn.process
 	e.visit(h.id, func(reply func(core.Result)) {
+		// Hadoop skips a call whose connection it has seen close.
+		if c.dead && w.now-c.promotedAt > time.Second/2 {
+			return
+		}
 		call.reply = reply
 		if !h.nn.running || h.nn.process != process {
 			call.reply(core.Result{Outcome: core.Unknown, Detail: "connection closed"})

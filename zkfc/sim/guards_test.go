@@ -33,7 +33,7 @@ func TestGuardsAreNeeded(t *testing.T) {
 		{"the lock is released while a promotion may still happen", "released the lock during a promotion",
 			edit("term.go", "if l.promotionOpen || !c.canWrite() {", "if _ = l; !c.canWrite() {")},
 		{"a restart forgets the promotion under way", "released the lock during a promotion",
-			edit("election.go", "!l.answered && c.ownBreadcrumb()", "l.answered && !l.answered")},
+			edit("election.go", "!l.settled() && c.ownBreadcrumb()", "l.answers < 0")},
 		{"a connection that times out counts as a death", "a false failover",
 			edit("local.go", "	case NotSent:\n", "	case -1:\n")},
 		{"the NameNode's state is not compared with the lock", "no sole active",
