@@ -330,10 +330,11 @@ func (*script) SetWriteDeadline(time.Time) error { return nil }
 func FuzzServer(f *testing.F) {
 	f.Add(append(hello(f), callFrame(f, 1, 1)...))
 	f.Add(append(hello(f), "\x00\x00\x90\x00"...))
+	f.Add(append(hello(f), "\x00\x18\x00\x00"...))
 	sasl, err := appendFrame([]byte("hrpc\x09\x00\xdf"), requestHeader(callIDSASL, []byte{}), &hadooppb.RpcSasl{State: hadooppb.RpcSasl_NEGOTIATE.Enum()})
 	check(f, err)
 	f.Add(append(sasl, hello(f)[preambleBytes:]...))
-	const limit = 1 << 16
+	const limit = 2 * unbudgetedBytes
 	server := newFixture(ServerOptions{MaxFrameBytes: limit})
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		conn := &script{in: bytes.NewReader(sent)}

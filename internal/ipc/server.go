@@ -17,7 +17,7 @@ import (
 type ServerOptions struct {
 	Logger *zap.Logger
 	// MaxFrameBytes bounds one request. Zero means [DefaultMaxFrameBytes].
-	// All requests above 32 KiB together may hold twice as much.
+	// All requests above 1 MiB together may hold twice as much.
 	MaxFrameBytes int
 	// MaxConnections bounds open connections; more are closed at once. Zero means 1024.
 	MaxConnections int

@@ -13,6 +13,10 @@ import (
 // A frame that fits a connection's read buffer is handled where it lies.
 const readBufferBytes = 32 << 10
 
+// Frames up to this size, such as a NameNode's batches of edits, never wait for
+// Server.frameBytes, which two stalled callers can use up.
+const unbudgetedBytes = 1 << 20
+
 // bufferPools[n] holds buffers of 1<<n bytes, for frames up to 4 MiB.
 var bufferPools [23]sync.Pool
 
@@ -20,7 +24,7 @@ var bufferPools [23]sync.Pool
 type frame struct {
 	body []byte
 	// owned is nil if body lies in the read buffer, and lasts until the next read.
-	// Otherwise it backs body, and counts against Server.frameBytes until release.
+	// Otherwise it backs body, and may count against Server.frameBytes until release.
 	owned *[]byte
 }
 
@@ -38,7 +42,7 @@ func (c *serverConn) readFrame(ctx context.Context, limit int, stall time.Durati
 	_, _ = c.in.Discard(lengthBytes) // peeked, so it cannot fail
 
 	large := length > readBufferBytes
-	if large {
+	if length > unbudgetedBytes {
 		if err := c.server.frameBytes.Acquire(ctx, int64(length)); err != nil {
 			return frame{}, err
 		}
@@ -70,7 +74,9 @@ func (c *serverConn) release(f frame) {
 	if class := sizeClass(len(f.body)); class < len(bufferPools) {
 		bufferPools[class].Put(f.owned)
 	}
-	c.server.frameBytes.Release(int64(len(f.body)))
+	if len(f.body) > unbudgetedBytes {
+		c.server.frameBytes.Release(int64(len(f.body)))
+	}
 }
 
 func getBuffer(length int) *[]byte {
