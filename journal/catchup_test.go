@@ -134,3 +134,14 @@ func TestSyncFormatJoinsUnasked(t *testing.T) {
 	})
 	contains(t, m.listed(), "1-1")
 }
+
+func TestOneUnreadableSegmentDoesNotHoldUpTheRest(t *testing.T) {
+	members := newQuorum(t, 2, func(c *Config) { c.Sync = true })
+	write(members[:1], 1, 5)
+	write(members[:1], 6, 9)
+	stock.Check(t, os.Remove(members[0].file(6, 9)))
+	behind := members[1]
+	behind.request.Committed = 9
+	call(behind, pb.Heartbeat, &pb.HeartbeatRequest{Info: behind.info()})
+	await(t, "the sync", func() bool { return behind.listed() == "1-5" })
+}

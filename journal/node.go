@@ -24,6 +24,8 @@ import (
 	"understudy/journal/store"
 )
 
+const maxJournals = 1000
+
 // Node is a JournalNode: any number of journals behind one RPC and one HTTP port.
 type Node struct {
 	config  Config
@@ -193,6 +195,9 @@ func (n *Node) journal(id, nameservice string, create bool) (*served, error) {
 	}
 	if j := n.journals[id]; j != nil {
 		return j, nil
+	}
+	if len(n.journals) >= maxJournals {
+		return nil, fmt.Errorf("this JournalNode serves its limit of %d journals: delete the directories of unused ones, and restart it", maxJournals)
 	}
 	j := &served{quorum: q, log: n.log.With(zap.String("journal", id)), choresDue: make(chan struct{}, 1), syncDue: make(chan struct{}, 1)}
 	j.Journal = store.New(n.fs, id, root, store.Options{

@@ -156,14 +156,17 @@ func (j *Join) copyAll(ctx context.Context, answers []answer) error {
 	missing := slices.SortedFunc(maps.Keys(holders), func(a, b segment.Info) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End))
 	})
-	for i, s := range missing {
+	err := fetchEach(missing, func(i int, s segment.Info) error {
 		size, err := j.copy(ctx, s, holders[s])
-		if err != nil {
-			return err
+		if err == nil {
+			j.Copied(s, size, len(missing)-i-1)
 		}
-		j.Copied(s, size, len(missing)-i-1)
+		return err
+	})
+	if _, damaged := errors.AsType[*segment.Damage](err); damaged {
+		return fmt.Errorf("%w; if no member has a sound copy, take a checkpoint, then move the file away on each and restart it", err)
 	}
-	return nil
+	return err
 }
 
 func (j *Join) copy(ctx context.Context, s segment.Info, holders []Member) (size int64, failures error) {

@@ -31,6 +31,10 @@ func Scrub(ctx context.Context, j *store.Journal, limit *pace.Limit, found func(
 }
 
 func verify(ctx context.Context, j *store.Journal, s segment.Info, limit *pace.Limit) error {
+	// One that is marked already may be replaced while it is read, and would be marked again.
+	if marked, err := j.Lacking([]segment.Info{s}); err != nil || len(marked) > 0 {
+		return err
+	}
 	f, err := j.OpenSegment(s.Start, false)
 	if err != nil {
 		return err

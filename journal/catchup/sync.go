@@ -6,6 +6,7 @@
 package catchup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,16 +55,25 @@ func syncFrom(ctx context.Context, j *store.Journal, id store.Identity, m Member
 	if err != nil {
 		return err
 	}
-	var damaged error
-	for _, s := range slices.Backward(lacking) { // standbys need the newest first
-		err := j.Fetch(s, source(ctx, m, id, s))
-		if _, isDamage := errors.AsType[*segment.Damage](err); isDamage {
-			damaged = err
-		} else if err != nil {
-			return err
+	slices.Reverse(lacking) // standbys need the newest first
+	return fetchEach(lacking, func(_ int, s segment.Info) error { return j.Fetch(s, source(ctx, m, id, s)) })
+}
+
+// fetchEach goes on past a segment that fails, and returns the first failure. It
+// gives up when several in a row suggest that a member or the disk is at fault.
+func fetchEach(segments []segment.Info, fetch func(i int, s segment.Info) error) (first error) {
+	const patience = 5
+	inARow := 0
+	for i, s := range segments {
+		err := fetch(i, s)
+		first = cmp.Or(first, err)
+		if _, damaged := errors.AsType[*segment.Damage](err); err == nil || damaged {
+			inARow = 0
+		} else if inARow++; inARow == patience {
+			break
 		}
 	}
-	return damaged
+	return first
 }
 
 func source(ctx context.Context, m Member, id store.Identity, s segment.Info) store.Source {

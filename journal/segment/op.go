@@ -22,6 +22,8 @@ const (
 	// OldestLayout is the first layout whose ops state their length (Hadoop
 	// 2.4). Layouts count downwards, and all newer ones share this framing.
 	OldestLayout = -56
+	// Hadoop 3.4, ten years later, is at -67.
+	newestLayout = -128
 
 	opHeaderBytes = 13
 	crcBytes      = 4
@@ -30,14 +32,19 @@ const (
 )
 
 var (
+	errLayout   = errors.New("unusable edit log layout")
 	errChecksum = errors.New("wrong checksum")
 	errCutShort = errors.New("the op is cut short")
 )
 
-// CheckLayout refuses a layout whose ops cannot be told apart without decoding them.
+// CheckLayout refuses a layout whose ops cannot be told apart without decoding
+// them, and one that only rot would produce: no checksum covers the header.
 func CheckLayout(layout int32) error {
-	if layout > OldestLayout {
-		return fmt.Errorf("edit log layout %d is older than Hadoop 2.4's (%d): upgrade with Hadoop's own JournalNode first", layout, OldestLayout)
+	switch {
+	case layout > OldestLayout:
+		return fmt.Errorf("%w: %d is older than Hadoop 2.4's, so upgrade with Hadoop's own JournalNode first", errLayout, layout)
+	case layout < newestLayout:
+		return fmt.Errorf("%w: %d is far beyond any Hadoop's", errLayout, layout)
 	}
 	return nil
 }

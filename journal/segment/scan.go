@@ -44,6 +44,8 @@ func Scan(r io.Reader, start int64) (Contents, error) { return scan(r, start, ma
 func Verify(r io.Reader, want Info) (Contents, error) {
 	c, err := scan(r, want.Start, want.End)
 	switch {
+	case errors.Is(err, errLayout):
+		c.Damage = &Damage{0, want.Start, err}
 	case err != nil || c.End == want.End:
 		return c, err
 	case c.Damage == nil:
@@ -97,7 +99,7 @@ func (s *scanner) header() (bool, error) {
 	switch {
 	case layout == -1: // Hadoop pads first, and writes the header second
 		return s.padding()
-	case layout < 0 && layout > OldestLayout:
+	case layout < 0 && CheckLayout(layout) != nil:
 		return false, CheckLayout(layout)
 	case layout >= 0 || binary.BigEndian.Uint32(b[4:]) != 0:
 		return s.damaged(errors.New("not a segment's header"))

@@ -39,7 +39,7 @@ func TestScan(t *testing.T) {
 		{"zeros and no header", zeros, 4, true},
 		{"unknown flags", slices.Concat(three[:7], []byte{1}, three[8:]), 4, true},
 		{"header only", three[:8], 4, false},
-		{"future layout", slices.Concat(segment.AppendHeader(nil, -999), three[8:]), 7, false},
+		{"future layout", slices.Concat(segment.AppendHeader(nil, -99), three[8:]), 7, false},
 		{"whole", three, 7, false},
 		{"padded", slices.Concat(three, pad, zeros, pad), 7, false},
 		{"zeros straight after an op", slices.Concat(three, zeros), 7, true},
@@ -64,6 +64,18 @@ func TestOldLayoutsAndReadErrorsAreNotDamage(t *testing.T) {
 		r := io.MultiReader(bytes.NewReader(whole[:n]), iotest.ErrReader(io.ErrUnexpectedEOF))
 		if c, err := segment.Scan(r, 1); !errors.Is(err, io.ErrUnexpectedEOF) || c.Damage != nil {
 			t.Fatalf("error after %d bytes: got %+v, %v", n, c, err)
+		}
+	}
+}
+
+func TestVerifyFindsRotInTheHeader(t *testing.T) {
+	for bit := range 8 * segment.HeaderBytes {
+		file := optest.Segment(1, 3)
+		file[bit/8] ^= 1 << (bit % 8)
+		c, err := segment.Verify(bytes.NewReader(file), segment.Info{Start: 1, End: 3})
+		// A flip among the layout's low six bits gives one that Hadoop has, or may come to have.
+		if _, damaged := errors.AsType[*segment.Damage](err); damaged == (bit >= 24 && bit < 30) {
+			t.Errorf("bit %d: got %+v, %v", bit, c, err)
 		}
 	}
 }

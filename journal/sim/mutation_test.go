@@ -38,6 +38,8 @@ var mutants = []struct {
 	{"a killed process's ops are trusted", false, anyFault, edit("store/draft.go", "if err := f.Sync(); err != nil {\n\t\treturn err\n\t}\n\tvfs.Evict(f)", "")},
 	{"a fenced writer's ops are served", false, "served a dropped edit", edit("store/read.go", "j.promised > j.writerEpoch", "false")},
 	{"a join does not wait for a roll", false, anyFault, edit("catchup/join.go", "j.horizon = max(finalized, committed) + 1", "j.horizon = min(-1, committed)")},
+	{"a join takes no promise", false, "forgot a promise", edit("catchup/join.go", "Commit(j.identity, promised)", "Commit(j.identity, 0)")},
+	{"a join ignores a takeover under way", false, anyFault, edit("catchup/join.go", "j.closed, j.Quiet()", "j.closed, true")},
 	{"a join hears too few members", false, anyFault, edit("catchup/join.go", "(members/2 + 1) + 1", "(members/2 + 1)")},
 }
 

@@ -26,6 +26,7 @@ type node struct {
 	fault   vfs.Fault // armed for a step to come
 	cutOff  bool
 	told    int64 // the highest promise that it has let anyone rely on
+	owed    int64 // the highest epoch won with its promise, even one from before a wipe
 }
 
 func (n *node) String() string { return fmt.Sprint("jn", n.id) }

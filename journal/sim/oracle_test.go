@@ -60,8 +60,8 @@ func (w *world) started(epoch, start int64) {
 }
 
 func (w *world) checkPromise(n *node) {
-	if s := n.journal.Status(); s.Formatted && s.Promised < n.told {
-		w.violate("forgot a promise: %v is at epoch %d after answering for %d", n, s.Promised, n.told)
+	if s := n.journal.Status(); s.Formatted && s.Promised < max(n.told, n.owed) {
+		w.violate("forgot a promise: %v is at epoch %d after answering for %d", n, s.Promised, max(n.told, n.owed))
 	}
 }
 

@@ -27,6 +27,7 @@ type world struct {
 	dropRate, faultRate, takeOverRate, wipeRate float64
 	speeds                                      []float64 // by node
 
+	event      int
 	ioSteps    int
 	blackoutAt int // every node loses power at this I/O step
 	blackout   bool
@@ -106,16 +107,15 @@ func (w *world) run(events int) error {
 }
 
 func (w *world) step() {
+	w.event++
 	n := pick(w, w.nodes...)
 	switch {
-	case w.chance(w.takeOverRate) || !slices.ContainsFunc(w.writers, func(wr *writer) bool { return !wr.ended }):
+	case w.chance(w.takeOverRate) || !slices.ContainsFunc(w.writers, func(wr *writer) bool { return !wr.ended && wr.frozenTo <= w.event }):
 		w.startWriter(1 + w.rand.IntN(8))
 	case w.chance(w.faultRate):
 		w.injectFault(n)
 	case w.chance(w.wipeRate) && w.join == nil:
-		w.tracef("%v is wiped", n)
-		n.newDisk()
-		w.join = &join{node: n}
+		w.wipe(n)
 	case w.chance(0.1):
 		w.background(n)
 	default:
@@ -129,6 +129,12 @@ func (w *world) step() {
 		n.restart(w.chance(0.6))
 	}
 	w.checkPromise(n)
+}
+
+func (w *world) wipe(n *node) {
+	w.tracef("%v is wiped", n)
+	n.newDisk()
+	w.join = &join{node: n}
 }
 
 func (w *world) loseAllPower() {
@@ -245,7 +251,7 @@ func (w *world) deliver() bool {
 	total := 0.0
 	for _, candidate := range w.writers {
 		for i, channel := range candidate.channels {
-			if len(channel.queue) > 0 && !channel.busy {
+			if len(channel.queue) > 0 && !channel.busy && candidate.frozenTo <= w.event {
 				if total += w.speeds[i]; w.chance(w.speeds[i] / total) {
 					wr, c = candidate, channel
 				}
@@ -268,6 +274,11 @@ func (w *world) deliver() bool {
 	}
 	c.busy = false
 	call.reply(c, err)
+	// The worst moment for a wipe: the node's promise is all that a stalled writer has.
+	if call.name == "newEpoch" && err == nil && w.join == nil && w.depth == 0 && !w.healed && w.chance(5*w.wipeRate) {
+		wr.frozenTo = w.event + w.rand.IntN(400)
+		w.wipe(c.node)
+	}
 	if wr.ended && !w.healed && w.chance(0.3) {
 		c.queue = nil // its process has exited
 	}

@@ -31,6 +31,7 @@ type writer struct {
 	committed int64
 	next      int64 // the txid to write
 	ended     bool
+	frozenTo  int  // its calls wait until this event
 	finished  bool // ended with all its work done
 }
 
@@ -167,6 +168,9 @@ func (wr *writer) takeOver() bool {
 	}
 	wr.epoch = epoch
 	wr.world.established(epoch)
+	for _, a := range lastSegments {
+		a.node.owed = max(a.node.owed, epoch)
+	}
 	if last := highest(lastSegments); last != store.NoTxid && !wr.recover(last) {
 		return false
 	}

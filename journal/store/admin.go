@@ -185,14 +185,11 @@ func (j *Journal) CanRollBack(targetLayout int32) (can bool, err error) {
 	return can, err
 }
 
-// Rollback returns to what [Journal.Upgrade] kept, but keeps its promise.
+// Rollback returns to what [Journal.Upgrade] kept, promise included. Hadoop's does
+// the same, and a member whose promise stayed ahead of theirs would be shut out.
 func (j *Journal) Rollback() error {
 	return j.rearrange(func() error {
-		previous := j.dir.sub(previousDir)
-		if found, err := previous.has(versionFile); !found {
-			return err
-		}
-		if err := previous.writeEpoch(promisedFile, j.promised); err != nil {
+		if found, err := j.dir.sub(previousDir).has(versionFile); !found {
 			return err
 		}
 		j.forgetHistory()

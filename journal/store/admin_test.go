@@ -46,7 +46,7 @@ func TestUpgradeStepsAreAtomic(t *testing.T) {
 		"upgrade": {beforeUpgrade, func(f *fixture) error { return f.Upgrade(upgraded.Layout, upgraded.CTime) },
 			state{testIdentity, 4, false, "1-3"}, state{upgraded, 4, true, "1-3"}},
 		"finalize": {afterUpgrade, (*fixture).FinalizeUpgrade, midUpgrade, state{upgraded, 5, false, "1-3 4-6"}},
-		"rollback": {afterUpgrade, (*fixture).Rollback, midUpgrade, state{testIdentity, 5, false, "1-3"}},
+		"rollback": {afterUpgrade, (*fixture).Rollback, midUpgrade, state{testIdentity, 4, false, "1-3"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			atEveryStep(t, c.setUp, c.act, func(f *fixture, succeeded bool) {

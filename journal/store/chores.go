@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -14,12 +15,29 @@ import (
 // Purge drops the segments that end below minTxid. The files go in the next
 // [Journal.DoChores]: a NameNode's edits queue up behind this call.
 func (j *Journal) Purge(r Request, minTxid int64) error {
+	// This comes before the request's own effects: on a full disk a new epoch
+	// cannot be promised until the purge has made room.
+	err := j.call(func() error {
+		if err := j.checkEpoch(r.Epoch); err != nil {
+			return err
+		}
+		// The floor never passes the segments here, so it cannot catch one to come.
+		j.purgedBelow = max(j.purgedBelow, min(minTxid, max(j.newest().End, j.committed, r.Committed)+1))
+		j.trim(j.purgedBelow)
+		j.sweepDue = true
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	defer j.options.OnChores()
 	return j.serve(r, func() error {
 		for _, d := range slices.Clone(j.drafts) {
 			if d != j.open && d.settled && d.Start < minTxid && d.End < minTxid {
 				if err := j.setAside(d, suffixStale); err != nil {
 					return err
 				}
+				j.sweepDue = true
 			}
 		}
 		for _, start := range slices.Sorted(maps.Keys(j.accepted)) {
@@ -29,11 +47,6 @@ func (j *Journal) Purge(r Request, minTxid int64) error {
 				}
 			}
 		}
-		// The floor never passes the segments here, so it cannot catch one to come.
-		j.purgedBelow = max(j.purgedBelow, min(minTxid, max(j.newest().End, j.committed)+1))
-		j.trim(j.purgedBelow)
-		j.sweepDue = true
-		j.options.OnChores()
 		return nil
 	})
 }
@@ -101,8 +114,7 @@ func (j *Journal) sweep(below int64) error {
 	names, err := current.list()
 	deleted := 0
 	for _, name := range names {
-		s, suffix, ok := segment.ParseName(name)
-		if ok && (s.InProgress && suffix != "" && s.Start < below || !s.InProgress && suffix != suffixTrash && s.End < below) {
+		if purges(name, below) {
 			if err = ignoreMissing(j.dir.fs.Remove(current.file(name))); err != nil {
 				break
 			}
@@ -113,6 +125,14 @@ func (j *Journal) sweep(below int64) error {
 		j.log.Info("purged old segments", zap.Int64("below", below), zap.Int("files", deleted))
 	}
 	return err
+}
+
+func purges(name string, below int64) bool {
+	s, suffix, ok := segment.ParseName(name)
+	if s.InProgress { // a draft, or a download about to become one, is only touched under the lock
+		return ok && s.Start < below && suffix != "" && !strings.HasPrefix(suffix, suffixDownload)
+	}
+	return ok && s.End < below && suffix != suffixTrash
 }
 
 func (j *Journal) saveCommitted() error {

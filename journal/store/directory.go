@@ -43,6 +43,9 @@ const (
 	suffixCorrupt = ".corrupt"
 )
 
+// suffixDownload and an epoch mark a recovery's download.
+const suffixDownload = ".epoch="
+
 const filePerm = 0o644
 
 // directory is a journal's root, or one directory below it.
@@ -136,7 +139,7 @@ func ignoreMissing(err error) error {
 	return err
 }
 
-// strictFS never lets a directory sync succeed after the device has failed one.
+// strictFS never lets a directory sync succeed after one has failed.
 // A file can be read back from the disk to learn what survived; a directory
 // cannot.
 type strictFS struct {
@@ -149,7 +152,8 @@ func (s *strictFS) SyncDir(name string) error {
 		return *failure
 	}
 	err := s.FS.SyncDir(name)
-	if errors.Is(err, syscall.EIO) {
+	// Failing to open a directory, or one that cannot be synced at all, loses nothing.
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op != "open" && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EINVAL) {
 		err = fmt.Errorf("%w: check the disk, then restart this JournalNode", err)
 		s.failure.Store(&err)
 	}

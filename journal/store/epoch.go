@@ -53,7 +53,12 @@ func (j *Journal) NewEpoch(writer Identity, epoch int64) (lastSegment int64, err
 }
 
 // Heartbeat only passes on the writer's epoch and committed txid.
-func (j *Journal) Heartbeat(r Request) error { return j.serve(r, func() error { return nil }) }
+func (j *Journal) Heartbeat(r Request) error {
+	return j.serve(r, func() error {
+		j.following = false // a writer sends these in place of edits
+		return nil
+	})
+}
 
 // serve runs f for a writer whose request is neither fenced nor out of order.
 func (j *Journal) serve(r Request, f func() error) error {
@@ -92,6 +97,6 @@ func (j *Journal) promise(epoch int64) error {
 		return err
 	}
 	j.log.Info("promised a new epoch", zap.Int64("epoch", epoch), zap.Int64("was", j.promised))
-	j.promised, j.serial = epoch, -1
+	j.promised, j.serial, j.following = epoch, -1, false
 	return j.closeOpen()
 }

@@ -66,15 +66,47 @@ func TestAFailedSyncIsNeverCounted(t *testing.T) {
 }
 
 func TestAFailedDirectorySyncLastsUntilRestart(t *testing.T) {
-	f := newFixture(t, 1)
-	f.disk.SetFault(failOn(vfs.OpSyncDir, syscall.EIO))
-	_, err := f.NewEpoch(testIdentity, 2)
-	f.disk.SetFault(nil)
-	if _, again := f.Promised(); !errors.Is(err, syscall.EIO) || !errors.Is(again, syscall.EIO) || f.Status().Fault == nil {
-		t.Fatalf("got %v, then %v", err, again)
+	for _, cause := range []error{syscall.EIO, syscall.ENOSPC} {
+		f := newFixture(t, 1)
+		f.disk.SetFault(failOn(vfs.OpSyncDir, cause))
+		_, err := f.NewEpoch(testIdentity, 2)
+		f.disk.SetFault(nil)
+		if _, again := f.Promised(); !errors.Is(err, cause) || !errors.Is(again, cause) || f.Status().Fault == nil {
+			t.Fatalf("got %v, then %v", err, again)
+		}
+		f.powerLoss()
+		f.takeOver(3)
 	}
-	f.powerLoss()
-	f.takeOver(3)
+}
+
+func TestAPurgeFreesADiskTooFullForItsPromise(t *testing.T) {
+	f := newFixture(t, 1)
+	f.write(1, 600)
+	f.write(601, 602)
+	f.disk.SetCapacity(f.disk.Used() - 100)
+	if err := f.Purge(Request{2, 0, 700}, 601); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("got %v", err)
+	}
+	f.must(f.DoChores())
+	f.must(f.StartSegment(Request{2, 1, 700}, 701, optest.Layout))
+	f.wantFiles("601-602 inprogress_701")
+}
+
+func TestRotAndPowerLossDoNotQuietlyShortenASegment(t *testing.T) {
+	for seed := range uint64(16) {
+		f := newFixture(t, seed)
+		f.begin(1, 1)
+		f.must(errors.Join(f.append(2, 100), f.DoChores()))
+		f.request.Committed = 100
+		f.must(errors.Join(f.append(101, 101), f.DoChores()))
+		f.powerLoss()
+		f.put(draftName(1), slices.Concat(optest.Segment(1, 49), []byte("rot"), optest.Ops(51, 101)))
+		f.takeOver(2)
+		if p := f.prepare(1); p.Committed != 100 {
+			t.Fatalf("got %+v", p)
+		}
+		f.refused(f.AcceptRecovery(f.next(), draftOf(1, 49), nil), ClassIllegalState, "already-committed txn 100")
+	}
 }
 
 func TestAFullDiskDamagesNothingAndAPurgeEndsIt(t *testing.T) {

@@ -31,7 +31,8 @@ func (j *Journal) lacks(s segment.Info) bool {
 	if own, found := j.finalizedAt(s.Start); found && own == s {
 		return j.damaged[s.Start]
 	}
-	return s.End <= j.committed
+	// Fetching ahead of a slow node's backlog would fail the calls in it.
+	return s.End <= j.committed && (!j.following || s.Start < j.newest().Start)
 }
 
 // Fetch copies a finalized segment that is missing or damaged here from source.

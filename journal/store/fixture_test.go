@@ -136,7 +136,7 @@ func (f *fixture) wantFiles(want string) {
 	names, err := f.disk.ReadDir(testCurrent)
 	f.must(err)
 	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "edits_") })
-	got := strings.NewReplacer("edits_", "", "000000000000000000", "", "00000000000000000", "").Replace(strings.Join(names, " "))
+	got := strings.NewReplacer("edits_", "", "000000000000000000", "", "00000000000000000", "", "0000000000000000", "").Replace(strings.Join(names, " "))
 	if got != want {
 		f.t.Fatalf("the files are %q, want %q", got, want)
 	}

@@ -67,13 +67,16 @@ type Journal struct {
 	writerEpoch int64
 	serial      int64 // the highest seen in the promised epoch
 	committed   int64
-	// savedCommitted is what the file holds. It may lag: the value is a hint
-	// and a sanity check, and no vote.
+	// savedCommitted is what the file holds. It may lag by a second: the value
+	// is no vote, only the check that stops a recovery which rot has misled.
 	savedCommitted int64
 
 	index
-	open  *draft          // the draft being written, if any
-	spare *segment.Writer // an empty segment, ready to be renamed into place
+	open *draft // the draft being written, if any
+	// following means that the writer's last word was a write that worked, so
+	// whatever else it has committed is queued for this node.
+	following bool
+	spare     *segment.Writer // an empty segment, ready to be renamed into place
 	// generation rises when history is rewritten, which voids downloads in flight.
 	generation  int
 	purgedBelow int64

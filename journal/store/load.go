@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -150,6 +151,8 @@ func (j *Journal) loadSegments() error {
 	for _, name := range names { // sorted, and so by start
 		s, suffix, ok := segment.ParseName(name)
 		switch {
+		case ok && strings.HasPrefix(suffix, suffixDownload):
+			_ = j.dir.fs.Remove(j.current().file(name)) // never voted for, so it only wastes space
 		case !ok || suffix != "":
 		case s.InProgress:
 			j.drafts = append(j.drafts, &draft{Info: s})
@@ -182,7 +185,7 @@ func (j *Journal) unload() {
 		j.open = nil
 	}
 	j.dropSpare()
-	j.loaded = false
+	j.loaded, j.following = false, false
 	j.view.resetCache()
 }
 

@@ -117,7 +117,7 @@ func (d directory) writeCommitted(txid int64) error {
 	return vfs.WriteFile(d.fs, d.file(committedFile), encodeCommitted(txid), filePerm)
 }
 
-// raiseCommitted is writeCommitted without the syncs, which is enough for a value that only rises.
+// raiseCommitted overwrites in place, which takes one sync and no free space.
 func (d directory) raiseCommitted(txid int64) error {
 	f, err := d.fs.OpenFile(d.file(committedFile), os.O_WRONLY, 0)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -125,7 +125,9 @@ func (d directory) raiseCommitted(txid int64) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = f.WriteAt(encodeCommitted(txid), 0)
+	if _, err = f.WriteAt(encodeCommitted(txid), 0); err == nil {
+		err = f.Sync()
+	}
 	return errors.Join(err, f.Close())
 }
 

@@ -20,7 +20,7 @@ type Accepted struct {
 
 // downloadName is where the segment waits between the vote and its rename.
 func (a Accepted) downloadName() string {
-	return fmt.Sprintf("%s.epoch=%d", draftName(a.Segment.Start), a.Epoch)
+	return fmt.Sprint(draftName(a.Segment.Start), suffixDownload, a.Epoch)
 }
 
 // SegmentToWire converts a segment for RPC and for the paxos file.

@@ -152,6 +152,11 @@ func TestFetch(t *testing.T) {
 	f := newFixture(t, 1)
 	f.begin(1, 2)
 	offered := []segment.Info{{Start: 1, End: 5}, {Start: 6, End: 9}}
+	f.request.Committed = 7
+	f.must(f.append(3, 3))
+	if lacking, _ := f.Lacking(offered); lacking != nil {
+		t.Fatalf("lacks %v, which the writer is still sending", lacking)
+	}
 	f.must(f.Heartbeat(Request{1, 50, 7}))
 	if lacking, _ := f.Lacking(offered); !slices.Equal(lacking, offered[:1]) {
 		t.Fatalf("lacks %v, with 7 committed", lacking)

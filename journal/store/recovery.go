@@ -83,7 +83,7 @@ func (j *Journal) AcceptRecovery(r Request, want segment.Info, source Source) er
 		if err := j.closeOpen(); err != nil {
 			return err
 		}
-		done, err := j.acceptLocal(vote)
+		done, err := j.acceptLocal(r, vote)
 		if err == nil && !done {
 			temp, generation = j.tempName(), j.generation
 		}
@@ -107,7 +107,7 @@ func (j *Journal) AcceptRecovery(r Request, want segment.Info, source Source) er
 		if j.generation != generation || j.serial != r.Serial {
 			return j.refuse(ClassOutOfSync, "the journal moved on while segment %v was downloaded", want)
 		}
-		if done, err := j.acceptLocal(vote); done || err != nil {
+		if done, err := j.acceptLocal(r, vote); done || err != nil {
 			return err
 		}
 		// The vote is the commit point: before it the old copy stands, and after
@@ -126,7 +126,7 @@ func (j *Journal) AcceptRecovery(r Request, want segment.Info, source Source) er
 
 // acceptLocal votes if the copy here is the one wanted, and refuses if that
 // copy must not be replaced.
-func (j *Journal) acceptLocal(vote Accepted) (done bool, err error) {
+func (j *Journal) acceptLocal(r Request, vote Accepted) (done bool, err error) {
 	want := vote.Segment
 	if want.Start <= 0 || want.Empty() {
 		return false, j.refuse(ClassIllegalArgument, "bad recovery state for segment %v", want)
@@ -140,16 +140,21 @@ func (j *Journal) acceptLocal(vote Accepted) (done bool, err error) {
 	if old := j.accepted[want.Start]; old.Epoch > vote.Epoch {
 		return false, j.refuse(ClassIllegalState, "segment %v was accepted in the later epoch %d", old.Segment, old.Epoch)
 	}
-	d, err := j.settledDraft(want.Start)
-	switch {
-	case d == nil:
-		return false, err
-	case d.End == want.End:
-		return true, j.vote(vote)
-	case d.Contains(j.committed) && !want.Contains(j.committed):
-		return false, j.refuse(ClassIllegalState, "Cannot replace segment %v with %v: would discard already-committed txn %d", d.Info, want, j.committed)
+	if j.forgetsCommitted(r, want.End) {
+		return false, j.refuse(ClassIllegalState, "Cannot accept segment %v: would discard already-committed txn %d", want, j.committed)
 	}
-	return false, nil
+	d, err := j.settledDraft(want.Start)
+	if d == nil || d.End != want.End {
+		return false, err
+	}
+	return true, j.vote(vote)
+}
+
+// forgetsCommitted reports whether a writer that has committed nothing yet takes
+// the log to end before a committed txid. Only damage can mislead it so, and
+// going along would outrank the sound copies on the members that it did not hear.
+func (j *Journal) forgetsCommitted(r Request, end int64) bool {
+	return r.Committed == NoTxid && end < j.committed
 }
 
 func (j *Journal) vote(a Accepted) error {

@@ -22,9 +22,7 @@ func (j *Journal) StartSegment(r Request, txid int64, layout int32) error {
 		if err := j.checkStart(txid, layout); err != nil {
 			return err
 		}
-		// Only damage hides a committed segment from recovery. Writing over it
-		// would outrank the sound copies on the members that were not heard.
-		if r.Committed == NoTxid && txid <= j.committed {
+		if j.forgetsCommitted(r, txid-1) {
 			return j.refuse(ClassIllegalState, "Can't start a segment at txid %d, since txid %d is committed: "+
 				"start the members that are down, which hold those edits", txid, j.committed)
 		}
@@ -53,6 +51,7 @@ func (j *Journal) StartSegment(r Request, txid int64, layout int32) error {
 		}
 		j.open = &draft{Info: draftInfo(txid), size: w.Size(), settled: true, writer: w}
 		j.putDraft(j.open)
+		j.following = true
 		j.options.OnChores()
 		j.log.Debug("started a segment", zap.Int64("txid", txid), zap.Int64("epoch", r.Epoch))
 		return nil
@@ -134,14 +133,15 @@ func (j *Journal) Append(r Request, b Batch) error {
 		if b.Count == 0 {
 			return nil
 		}
-		if err := j.checkBatch(b); err != nil {
+		err := j.checkBatch(b)
+		if j.following = err == nil; err != nil {
 			return err
 		}
 		d, last := j.open, b.First+int64(b.Count)-1
 		lagging := last <= j.committed
 
 		began := time.Now()
-		err := d.writer.Append(b.Records)
+		err = d.writer.Append(b.Records)
 		if err == nil && !lagging {
 			err = d.writer.Sync()
 		}
