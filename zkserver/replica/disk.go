@@ -54,11 +54,7 @@ func (d *disk) close() {
 	d.room.Broadcast()
 }
 
-func (d *disk) awaitRoom() {
-	for d.bytes > maxDiskBacklogBytes && !d.closed {
-		d.room.Wait()
-	}
-}
+func (d *disk) full() bool { return d.bytes > maxDiskBacklogBytes && !d.closed }
 
 func (r *Replica) runDisk() {
 	d := &r.disk

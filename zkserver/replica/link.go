@@ -27,7 +27,9 @@ type link struct {
 	socket *socket.Conn // conn, if that is plain TCP
 	gone   chan struct{}
 
-	out []byte // this step's messages; guarded by the Replica's lock
+	// Guarded by the Replica's lock.
+	out     []byte // this step's messages
+	waiting bool   // its reader is held up by our disk
 
 	mu       sync.Mutex
 	backlog  []segment // what the socket would not take at once
@@ -154,7 +156,11 @@ func (l *link) deliver(in *frameReader, m *zab.Message) error {
 	r := l.r
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.disk.awaitRoom()
+	for r.disk.full() && r.mesh.link(l.id) == l {
+		l.waiting = true
+		r.disk.room.Wait()
+	}
+	l.waiting = false
 	now := r.now()
 	for body := in.next(); body != nil; body = in.next() {
 		if r.stopped || r.mesh.link(l.id) != l {

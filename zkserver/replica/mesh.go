@@ -6,11 +6,14 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"time"
 
 	"go.uber.org/zap"
+
+	"understudy/zkserver/config"
 )
 
 const (
@@ -36,6 +39,7 @@ type mesh struct {
 
 type dialer struct {
 	greeting bool // its hello awaits an answer
+	silent   bool // that, or its last hello timed out
 }
 
 func (m *mesh) link(id int64) *link {
@@ -87,6 +91,7 @@ func (r *Replica) forget(l *link, reason string) {
 	r.mesh.links = slices.DeleteFunc(slices.Clone(r.mesh.links), func(other *link) bool { return other == l })
 	_ = l.conn.Close()
 	close(l.gone)
+	r.disk.room.Broadcast() // its reader may be waiting there
 }
 
 // dropLaggards bounds what a slow peer can cost. What has yet to commit is in memory
@@ -131,6 +136,9 @@ func (r *Replica) keepDialing(id int64, d *dialer) {
 		if addr == "" {
 			delete(r.mesh.dialers, id)
 		}
+		if addr == "" || l != nil {
+			r.setSilent(d, false)
+		}
 		r.mu.Unlock()
 		if addr == "" {
 			return
@@ -170,28 +178,40 @@ func withoutAddresses(err error) string {
 // dial resolves addr afresh. It returns no link and no error if one came up meanwhile.
 func (r *Replica) dial(id int64, addr string, d *dialer) (*link, error) {
 	conn, err := (&net.Dialer{Timeout: r.cfg.CnxTimeout}).DialContext(r.ctx, "tcp", addr)
-	if err != nil {
-		return nil, err
-	}
-	defer r.closeOnStop(conn)()
-	r.mu.Lock()
-	needed := r.mesh.link(id) == nil
-	d.greeting = needed
-	r.mu.Unlock()
-	if needed {
-		err = r.greet(conn, id)
-	}
-
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if d.greeting = false; err != nil || !needed {
-		_ = conn.Close()
-		return nil, err
+	needed := err == nil && r.mesh.link(id) == nil
+	if needed {
+		d.greeting = true
+		r.setSilent(d, true)
+		r.mu.Unlock()
+		err = r.greet(conn, id)
+		r.mu.Lock()
+		d.greeting = false
 	}
-	return r.connect(id, conn), nil
+	defer r.setSilent(d, needed && errors.Is(err, os.ErrDeadlineExceeded))
+	if needed && err == nil {
+		return r.connect(id, conn), nil
+	}
+	if conn != nil {
+		_ = conn.Close()
+	}
+	return nil, err
+}
+
+// setSilent needs mu.
+func (r *Replica) setSilent(d *dialer, silent bool) {
+	d.silent = silent
+	starting := false
+	for _, d := range r.mesh.dialers {
+		starting = starting || d.silent
+	}
+	r.node.SetPeerStarting(starting)
+	r.inbox.signal()
 }
 
 func (r *Replica) greet(conn net.Conn, id int64) error {
+	defer r.closeOnStop(conn)()
 	if err := errors.Join(r.limitHandshake(conn), writeHello(conn, r.cfg.ID, id)); err != nil {
 		return err
 	}
@@ -210,8 +230,8 @@ func (r *Replica) limitHandshake(conn net.Conn) error {
 
 // listenAddr is "" for a standalone server. A member that a reconfig has removed
 // keeps its configured address.
-func (r *Replica) listenAddr() string {
-	self, ok := r.node.Members().Find(r.cfg.ID)
+func (r *Replica) listenAddr(members config.Membership) string {
+	self, ok := members.Find(r.cfg.ID)
 	if !ok {
 		if self, ok = r.cfg.Members.Find(r.cfg.ID); !ok {
 			return ""
@@ -240,7 +260,7 @@ func (r *Replica) listen(addr string) (net.Listener, error) {
 
 // moveListener follows a reconfig of this member's own address. mu must be held.
 func (r *Replica) moveListener() {
-	addr := r.listenAddr()
+	addr := r.listenAddr(r.node.Members())
 	if addr == r.mesh.listenAddr {
 		return
 	}

@@ -69,39 +69,53 @@ func open(cfg *config.Config, sm StateMachine, log *zap.Logger, fsys vfs.FS) (*R
 			return nil, fmt.Errorf("%s does not exist and datadir.autocreate is false; create it or correct the setting", dir)
 		}
 	}
-	began := time.Now()
-	store, found, err := storage.Open(storage.Options{
-		FS: fsys, DataDir: cfg.DataDir, DataLogDir: cfg.DataLogDir,
-		PreallocBytes: cfg.PreAllocSize, NoSync: !cfg.ForceSync, Compression: cfg.SnapshotCompression,
-		TrustEmpty: cfg.TrustEmptySnapshot, Warn: func(text string) { log.Warn(text) },
-	}, sm)
-	if err != nil {
-		return nil, err
-	}
-	log.Info("recovered the data", zxidField("applied", found.Applied), zap.Int("uncommitted", len(found.Tail)),
-		zap.Uint32("epoch", found.CurrentEpoch), zap.Duration("took", time.Since(began)))
-
-	r := &Replica{cfg: cfg, sm: sm, log: log, store: store, start: time.Now()}
+	r := &Replica{cfg: cfg, sm: sm, log: log}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	r.inbox.wake = make(chan struct{}, 1)
 	r.disk.init(&r.mu)
-	r.mesh.dialers = map[int64]*dialer{}
+	r.mesh = mesh{dialers: map[int64]*dialer{}, listenAddr: r.listenAddr(cfg.Members)}
+	// The port is bound first, so that blank peers can tell that someone is loading data.
+	var err error
+	if r.mesh.listener, err = r.listen(r.mesh.listenAddr); err != nil {
+		return nil, err
+	}
+	if err := r.recover(fsys); err != nil {
+		r.mesh.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Replica) recover(fsys vfs.FS) error {
+	cfg, began := r.cfg, time.Now()
+	opts := storage.Options{
+		FS: fsys, DataDir: cfg.DataDir, DataLogDir: cfg.DataLogDir,
+		PreallocBytes: cfg.PreAllocSize, NoSync: !cfg.ForceSync, Compression: cfg.SnapshotCompression,
+		TrustEmpty: cfg.TrustEmptySnapshot, Warn: func(text string) { r.log.Warn(text) },
+	}
+	if cfg.PurgeInterval > 0 {
+		opts.RetainWhenFull = cfg.SnapRetainCount
+	}
+	store, found, err := storage.Open(opts, r.sm)
+	if err != nil {
+		return err
+	}
+	r.log.Info("recovered the data", zxidField("applied", found.Applied), zap.Int("uncommitted", len(found.Tail)),
+		zap.Uint32("epoch", found.CurrentEpoch), zap.Duration("took", time.Since(began)))
+
+	r.store, r.start = store, time.Now()
 	r.node = zab.NewNode(r.nodeConfig(), found, (*host)(r))
+	if err := context.Cause(r.ctx); err != nil {
+		return errors.Join(err, store.Close())
+	}
 	members := r.node.Members()
 	if members.Version > cfg.Members.Version {
-		log.Warn("using the membership of the last reconfig, which is newer than the configuration file's; set reconfigEnabled=false to override it",
+		r.log.Warn("using the membership of the last reconfig, which is newer than the configuration file's; set reconfigEnabled=false to override it",
 			zap.Stringer("members", members))
 	}
-	if err = context.Cause(r.ctx); err == nil {
-		r.mesh.listener, err = r.listen(r.listenAddr())
-	}
-	if err != nil {
-		return nil, errors.Join(err, store.Close())
-	}
-	r.mesh.listenAddr = r.listenAddr()
-	sm.MembersChanged(members)
+	r.sm.MembersChanged(members)
 	r.node.Status(&r.status)
-	return r, nil
+	return nil
 }
 
 func (r *Replica) nodeConfig() zab.Config {
@@ -132,6 +146,7 @@ func (r *Replica) Run(ctx context.Context) error {
 	r.timer = time.AfterFunc(0, r.onTimer)
 	if l := r.mesh.listener; l != nil {
 		r.workers.Go(func() { r.accept(l) })
+		r.moveListener()
 	}
 	r.workers.Go(r.runDisk)
 	r.workers.Go(r.runHousekeeping)
@@ -146,7 +161,9 @@ func (r *Replica) Run(ctx context.Context) error {
 	}
 
 	r.mu.Lock()
-	if !r.stopped {
+	if r.stopped {
+		r.withdraw()
+	} else {
 		r.node.RecordCommitted()
 	}
 	r.stopped = true
@@ -169,6 +186,20 @@ func (r *Replica) fail(err error) {
 	r.stop(err)
 }
 
+// withdraw takes a failed member out of service at once. Closing its files can hang
+// on a dying disk, while the others expire its clients' sessions.
+func (r *Replica) withdraw() {
+	cause := context.Cause(r.ctx)
+	r.log.Error("stopping", zap.Error(cause))
+	r.statusMu.Lock()
+	r.status.Role, r.status.Peers, r.status.Waiting = zab.Role{}, nil, "it is stopping: "+cause.Error()
+	r.statusMu.Unlock()
+	if r.role.Serving() {
+		r.inbox.reset(false)
+		r.sm.RoleChanged(zab.Role{})
+	}
+}
+
 func (r *Replica) now() time.Duration { return time.Since(r.start) }
 
 func (r *Replica) onTimer() {
@@ -177,6 +208,12 @@ func (r *Replica) onTimer() {
 	if !r.stopped {
 		r.timerAt = 0
 		r.startDialers()
+		for _, l := range r.mesh.links {
+			// A leader is not silent just because loading its snapshot keeps us from reading.
+			if l.waiting && !r.role.Serving() {
+				r.node.Step(r.now(), l.id, &zab.Message{Type: zab.MsgHeartbeat})
+			}
+		}
 		r.flush()
 	}
 }

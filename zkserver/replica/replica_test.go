@@ -302,6 +302,7 @@ func TestDiskErrorStopsTheMemberAlone(t *testing.T) {
 	leader.fs.SetFault(func(vfs.Op, string) error { return syscall.EIO })
 	followers[0].write("a")
 	awaitLeader(t, followers)
+	await(t, "the member to leave service", func() bool { return leader.mode() == zab.Looking })
 	if err := leader.stop(); !errors.Is(err, syscall.EIO) {
 		t.Fatalf("Run returned %v", err)
 	}
@@ -410,16 +411,113 @@ func TestAnotherEnsemblesDataIsKeptApart(t *testing.T) {
 	startAll(t, theirs)
 	theirs[2].write("x", "y", "z")
 	_ = theirs[2].stop()
-	leader, _ := startAll(t, ours[:2])
-	leader.write("a")
+	startAll(t, ours)
+	ours[0].write("a")
+	_ = ours[2].stop()
+	ours[2].fs = theirs[2].fs
+	expectKeptApart(t, ours, "x", "y", "z")
 
-	stray := ours[2]
-	stray.fs = theirs[2].fs
+	// Nor does it help to come from Java, with no name and a much later epoch.
+	ours[2].asJavaLeftIt(40)
+	expectKeptApart(t, ours, "x", "y", "z")
+}
+
+// expectKeptApart starts the last member, and shows that it neither joins nor does harm.
+func expectKeptApart(t *testing.T, ensemble []*member, itsEntries ...string) {
+	t.Helper()
+	rest, stray := ensemble[:2], ensemble[2]
+	leader, followers := awaitLeader(t, rest)
+	leader.write(fmt.Sprint("before ", len(leader.list())))
+	want := append(leader.list(), fmt.Sprint("after ", len(leader.list())))
 	stray.start()
+	_ = leader.stop()
 	await(t, "an explanation", func() bool { return strings.Contains(stray.replica.Status().Waiting, "another ensemble") })
-	leader.write("b")
-	awaitEntries(t, ours[:2], "a", "b")
-	awaitEntries(t, ours[2:], "x", "y", "z")
+	leader.start()
+	followers[0].write(want[len(want)-1])
+	awaitEntries(t, rest, want...)
+	awaitEntries(t, ensemble[2:], itsEntries...)
+	_ = stray.stop()
+}
+
+func (m *member) asJavaLeftIt(epoch int) {
+	err := vfs.RemoveAll(m.fs, "/data/version-2/understudy.ensemble")
+	for _, name := range []string{"acceptedEpoch", "currentEpoch"} {
+		err = errors.Join(err, vfs.WriteFile(m.fs, "/data/version-2/"+name, fmt.Append(nil, epoch), 0o644))
+	}
+	if err != nil {
+		m.t.Fatal(err)
+	}
+}
+
+func TestMemberThatRanStandaloneIsKeptApart(t *testing.T) {
+	ensemble := newEnsemble(t, 3)
+	startAll(t, ensemble)
+	stray := ensemble[2]
+	stray.write("a")
+	_ = stray.stop()
+	members := stray.cfg.Members
+	stray.cfg.Members = config.Membership{}
+	stray.start()
+	stray.write("alone")
+	_ = stray.stop()
+	stray.cfg.Members = members
+	expectKeptApart(t, ensemble, "a", "alone")
+}
+
+func TestMemberThatJavaRebuiltRejoins(t *testing.T) {
+	ensemble := newEnsemble(t, 3)
+	leader, _ := startAll(t, ensemble)
+	leader.write("a")
+	awaitEntries(t, ensemble, "a")
+	epoch := int(leader.replica.Status().Epoch)
+	for _, m := range ensemble {
+		m.fs.SetFault(func(vfs.Op, string) error { return vfs.ErrCrashed }) // no further epoch
+	}
+	for _, m := range ensemble {
+		_ = m.stop()
+		m.fs.Restart()
+	}
+	ensemble[2].asJavaLeftIt(epoch)
+	startAll(t, ensemble)
+	ensemble[2].write("b")
+	awaitEntries(t, ensemble, "a", "b")
+}
+
+func TestEmptyMembersWaitForOneThatIsLoading(t *testing.T) {
+	ensemble := newEnsemble(t, 3)
+	startAll(t, ensemble)
+	ensemble[0].write("a")
+	for _, m := range ensemble {
+		_ = m.stop()
+	}
+	// The survivor's recovery outlasts the others' initLimit.
+	for i, m := range ensemble[1:] {
+		m.fs, m.cfg.TickTime, m.cfg.InitLimit, m.cfg.SyncLimit = vfs.NewMem(uint64(i)), 50*time.Millisecond, 10, 200
+	}
+	slow := sync.OnceFunc(func() {
+		ensemble[1].start()
+		ensemble[2].start()
+		time.Sleep(time.Second)
+	})
+	ensemble[0].fs.SetFault(func(op vfs.Op, _ string) error {
+		if op == vfs.OpReadDir {
+			slow()
+		}
+		return nil
+	})
+	ensemble[0].start()
+	awaitEntries(t, ensemble, "a")
+}
+
+func TestMajorityStartsAnEnsembleAfterInitLimit(t *testing.T) {
+	pair := newEnsemble(t, 3)[:2]
+	for _, m := range pair {
+		m.cfg.TickTime, m.cfg.SyncLimit = 50*time.Millisecond, 200
+	}
+	began := time.Now()
+	if startAll(t, pair); time.Since(began) < 500*time.Millisecond {
+		t.Error("they did not wait for the third")
+	}
 }
 
 func TestMemberAheadOfTheLeaderRefusesToForget(t *testing.T) {
@@ -428,9 +526,10 @@ func TestMemberAheadOfTheLeaderRefusesToForget(t *testing.T) {
 	alone[0].write("only here")
 	_ = alone[0].stop()
 	ensemble := newEnsemble(t, 3)
-	startAll(t, ensemble[:2])
+	startAll(t, ensemble)
 
 	stray := ensemble[2]
+	_ = stray.stop()
 	stray.fs = alone[0].fs
 	stray.start()
 	await(t, "the member to stop", func() bool { return stray.replica.ctx.Err() != nil })

@@ -58,7 +58,7 @@ var bugs = []bug{
 	{"ZOOKEEPER-4643 currentEpoch is stored before the history", true,
 		edit("storage/store.go", "\t\tdefault:\n", "\t\tcase zab.OpCurrentEpoch:\ns.failed = s.execute(op, &out)\ndefault:\n")},
 	{"ZOOKEEPER-4882 a member carries on after a disk error", false,
-		edit("storage/store.go", "return out, s.failed", "s.failed = nil\nreturn out, nil")},
+		edit("storage/store.go", "return out, explainFull(s.failed)", "s.failed = nil\nreturn out, nil")},
 	{"a wiped member votes", false,
 		edit("storage/recover.go", "r.found.Blank = !trusted", "_ = trusted")},
 	{"the log is not synced", false,

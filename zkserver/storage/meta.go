@@ -63,8 +63,11 @@ func (s *Store) setCurrentEpoch(epoch uint32) error {
 	if s.hasCurrent && epoch == s.current {
 		return nil
 	}
+	if err := s.writeText(currentEpochName, strconv.FormatUint(uint64(epoch), 10)); err != nil {
+		return err
+	}
 	s.current, s.hasCurrent = epoch, true
-	return s.writeText(currentEpochName, strconv.FormatUint(uint64(epoch), 10))
+	return nil
 }
 
 func (s *Store) acceptEpoch(epoch uint32) error {

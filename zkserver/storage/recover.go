@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"understudy/internal/vfs"
 	"understudy/zkserver/zab"
@@ -22,7 +23,7 @@ func Open(opts Options, sm StateMachine) (*Store, zab.Recovered, error) {
 	}
 	s.log = logWriter{opts: &s.opts, dir: s.logDir}
 	r := &recovery{Store: s}
-	err := r.run()
+	err := explainFull(r.run())
 	if err == nil {
 		return s, r.found, nil
 	}
@@ -37,6 +38,8 @@ func Open(opts Options, sm StateMachine) (*Store, zab.Recovered, error) {
 
 func (s *Store) dirs() []string { return slices.Compact([]string{s.snapDir, s.logDir}) }
 
+const maxFailedElections = 1 << 24
+
 // recovery is the work of Open.
 type recovery struct {
 	*Store
@@ -45,6 +48,8 @@ type recovery struct {
 	snapshots, logs []zxidFile
 	committed       int64 // from the committed file
 	ours            bool  // that file exists, so we have run here before
+	// newLogLock is set if dataLogDir's lock file is empty: we have not run there.
+	newLogLock vfs.File
 
 	loaded   *zxidFile  // nil if the history starts from nothing
 	unusable []zxidFile // newer snapshots, whose zxids the log must therefore reach
@@ -53,12 +58,18 @@ type recovery struct {
 }
 
 func (r *recovery) run() error {
-	for _, step := range []func() error{r.lock, r.listFiles, r.readMeta, r.loadSnapshot, r.replay, r.checkReach, r.settle} {
+	for _, step := range []func() error{r.lock, r.listFiles, r.readMeta, r.loadSnapshot, r.replay, r.checkReach} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	return nil
+	err := r.settle()
+	if errors.Is(err, syscall.ENOSPC) && r.opts.RetainWhenFull > 0 {
+		if _, err = r.Purge(r.opts.RetainWhenFull); err == nil {
+			err = r.settle()
+		}
+	}
+	return err
 }
 
 func (r *recovery) lock() error {
@@ -80,7 +91,11 @@ func (r *recovery) lock() error {
 		return fmt.Errorf("is another zkserver using this dataLogDir? %w", err)
 	}
 	r.locks = append(r.locks, lock)
-	return nil
+	size, err := lock.Size()
+	if size == 0 {
+		r.newLogLock = lock
+	}
+	return err
 }
 
 func (r *recovery) listFiles() (err error) {
@@ -120,6 +135,7 @@ func (r *recovery) readMeta() (err error) {
 	if r.found.Identity, err = r.readIdentity(); err != nil {
 		return err
 	}
+	r.found.AcceptedEpoch = max(r.accepted, r.current)
 	r.found.Members, err = r.readMembers()
 	return err
 }
@@ -218,6 +234,10 @@ func (r *recovery) take(txn zab.Txn) error {
 
 // checkReach compares the end of the history with the other evidence of it.
 func (r *recovery) checkReach() error {
+	// The file has no checksum, and every member would adopt a wild value for good.
+	if r.accepted > max(r.current, zab.Epoch(r.last))+maxFailedElections {
+		return fmt.Errorf("%w: %s holds %d, far above currentEpoch", ErrDamaged, r.path(acceptedEpochName), r.accepted)
+	}
 	for _, f := range r.unusable {
 		if zab.Counter(f.zxid) != 0 && (r.loaded == nil || f.zxid != r.loaded.zxid) {
 			return fmt.Errorf("%w: %s is unusable, and the logs do not lead to it from an older snapshot", ErrDamaged, f.path)
@@ -257,6 +277,14 @@ func (r *recovery) settle() error {
 			return err
 		}
 	}
+	if f := r.newLogLock; f != nil {
+		if _, err := f.WriteAt([]byte(formatLine), 0); err != nil {
+			return err
+		}
+		if err := f.Sync(); err != nil {
+			return err
+		}
+	}
 	// Java takes logs without a snapshot for damage, and so do we.
 	if r.loaded == nil {
 		if err := r.SaveSnapshot(r.found.Applied, r.sm.Snapshot()); err != nil {
@@ -272,15 +300,24 @@ func (r *recovery) settle() error {
 
 // judgeBlank withdraws the member's promise if the files beside it look incomplete.
 func (r *recovery) judgeBlank() error {
-	r.found.AcceptedEpoch, r.found.CurrentEpoch = r.accepted, r.current
-	noHistory := len(r.logs) == 0 && (r.loaded == nil || !r.ours)
-	if r.accepted > 0 && (!r.hasCurrent || noHistory) {
+	lostLogs := len(r.logs) == 0 && (r.loaded == nil || !r.ours || r.newLogLock != nil)
+	if r.accepted > 0 && (!r.hasCurrent || lostLogs) {
 		r.opts.Warn(fmt.Sprintf("%s records an epoch, but files are missing beside it; this member will catch up before it votes", r.snapDir))
-		r.accepted = 0
 		if err := r.remove(r.path(acceptedEpochName)); err != nil {
 			return err
 		}
+		r.accepted = 0
 	}
+	// currentEpoch claims all that its leader inherited, which was in those logs.
+	if reached := zab.Epoch(r.last); lostLogs && r.current > reached {
+		if err := r.fs.SyncDir(r.snapDir); err != nil {
+			return err
+		}
+		if err := r.setCurrentEpoch(reached); err != nil {
+			return err
+		}
+	}
+	r.found.CurrentEpoch = r.current
 	if r.accepted > 0 {
 		return r.removeInitialize()
 	}

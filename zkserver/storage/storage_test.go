@@ -293,7 +293,33 @@ func TestBlank(t *testing.T) {
 
 	d = javaDisk(t, span(1, 1, 3))
 	must(t, d.Remove(dir+"log.100000001"))
+	if check(d, true); d.found.CurrentEpoch != 0 {
+		t.Errorf("with no history it still claims epoch %d", d.found.CurrentEpoch)
+	}
+
+	// The log's volume is not mounted, and what had committed was not yet recorded.
+	d = newDisk(t, 0)
+	d.opts.DataLogDir = "/log"
 	check(d, true)
+	d.execute(zab.Op{Kind: zab.OpAcceptEpoch, Epoch: 1})
+	check(d, false)
+	d.execute(appendOp(span(1, 1, 3)))
+	must(t, vfs.RemoveAll(d, "/log"))
+	check(d, true)
+}
+
+func TestFullDiskIsPurgedAtStartUp(t *testing.T) {
+	d, history := populated(t)
+	d.SetCapacity(d.Used())
+	d.expectRefusal("set autopurge.purgeInterval")
+	d.opts.RetainWhenFull = 1
+	d.expect(history)
+}
+
+func TestWildEpochIsRefused(t *testing.T) {
+	d, _ := populated(t)
+	d.write(acceptedEpochName, []byte("2000000000"))
+	d.expectRefusal("far above currentEpoch")
 }
 
 func TestMisconfigurationIsExplained(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"syscall"
 
 	"understudy/internal/vfs"
 	"understudy/zkserver/zab"
@@ -36,6 +37,8 @@ type Options struct {
 	Compression string
 	// TrustEmpty accepts logs with no snapshot as a whole history, as 3.4 wrote them.
 	TrustEmpty bool
+	// RetainWhenFull, if set, lets Open call Purge with it when the disk is too full to start on.
+	RetainWhenFull int
 	// Warn tells the operator of damage that was worked around.
 	Warn func(text string)
 }
@@ -97,7 +100,14 @@ func (s *Store) Execute(ops []zab.Op) (Outcome, error) {
 	if s.failed == nil && committed > 0 && !s.opts.NoSync {
 		s.failed = s.writeCommitted(committed)
 	}
-	return out, s.failed
+	return out, explainFull(s.failed)
+}
+
+func explainFull(err error) error {
+	if errors.Is(err, syscall.ENOSPC) {
+		return fmt.Errorf("%w; free some space, or set autopurge.purgeInterval, which at start-up also deletes old snapshots and logs", err)
+	}
+	return err
 }
 
 func (s *Store) execute(op *zab.Op, out *Outcome) (err error) {

@@ -22,9 +22,9 @@ func (m *Message) Append(b []byte) []byte {
 	switch m.Type {
 	case MsgState:
 		s := &m.State
-		b = wire.AppendBool(append(b, byte(s.Phase)), s.Blank)
+		b = wire.AppendBool(wire.AppendBool(append(b, byte(s.Phase)), s.Blank), s.Identity.Confirmed)
 		b = wire.AppendInt32(wire.AppendInt32(b, int32(s.AcceptedEpoch)), int32(s.CurrentEpoch))
-		b = appendLongs(b, int64(s.Round), s.Leader, s.Last, int64(s.Identity))
+		b = appendLongs(b, int64(s.Round), s.Leader, s.Last, int64(s.Identity.ID))
 	case MsgLeaderInfo:
 		b = wire.AppendInt32(append(b, byte(m.Standing)), int32(m.Epoch))
 		b = appendLongs(b, int64(m.Round), int64(m.Identity))
@@ -70,10 +70,11 @@ func (m *Message) Decode(body []byte) error {
 	case MsgHeartbeat, MsgNewLeader, MsgUpToDate, MsgSync, MsgSynced:
 	case MsgState:
 		m.State = State{
-			Phase: Phase(decodeByte(d, byte(PhaseLeading))), Blank: decodeByte(d, 1) == 1,
+			Phase: Phase(decodeByte(d, byte(PhaseLeading))), Blank: decodeByte(d, 1) == 1, Identity: Identity{Confirmed: decodeByte(d, 1) == 1},
 			AcceptedEpoch: decodeEpoch(d), CurrentEpoch: decodeEpoch(d),
-			Round: uint64(d.Int64()), Leader: d.Int64(), Last: decodeZxid(d), Identity: uint64(d.Int64()),
+			Round: uint64(d.Int64()), Leader: d.Int64(), Last: decodeZxid(d),
 		}
+		m.State.Identity.ID = uint64(d.Int64())
 	case MsgLeaderInfo:
 		m.Standing, m.Epoch = Standing(decodeByte(d, byte(Established))), decodeEpoch(d)
 		m.Round, m.Identity = uint64(d.Int64()), uint64(d.Int64())

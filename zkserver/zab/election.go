@@ -10,9 +10,6 @@ const (
 	// deferDelay is how long a member that could lead leaves a better one to try.
 	// It runs out only if that one cannot: it is hung, or sees no quorum.
 	deferDelay = 200 * time.Millisecond
-	// foundingDelay is how long after starting a blank member waits to hear from an
-	// absent voter, which may hold a history, before it starts a new one.
-	foundingDelay = time.Second
 
 	never = time.Duration(math.MaxInt64)
 )
@@ -73,7 +70,13 @@ func (n *Node) elect() time.Duration {
 		}
 	}
 	if f == founding && n.state.Blank && !n.voters.unanimous(n.inSight) {
-		start = max(start, foundingDelay)
+		// An absent voter may hold the history that this member and the others have lost.
+		e.waiting = "no member in sight has any data, so it waits up to initLimit for the other voters before it starts a new ensemble; " +
+			"a file named initialize in dataDir skips that"
+		if n.peerStarting {
+			return never
+		}
+		start = max(start, n.cfg.InitTimeout)
 	}
 	if n.now < start {
 		return start
@@ -81,6 +84,10 @@ func (n *Node) elect() time.Duration {
 	n.lead(f)
 	return never
 }
+
+// SetPeerStarting says whether some member accepts connections but does not yet
+// answer, as one does while it loads its data. No new ensemble is begun meanwhile.
+func (n *Node) SetPeerStarting(starting bool) { n.peerStarting = starting }
 
 func (n *Node) abstains() bool {
 	return !n.voters.hasVoter(n.cfg.ID) || n.state.Blank && n.cfg.BlankAbstains
@@ -97,7 +104,7 @@ func (n *Node) findFranchise() (franchise, bool) {
 	if n.state.CurrentEpoch == 0 && !slices.ContainsFunc(n.peers, hadLeader) {
 		return founding, n.carries(founding, backers(founding))
 	}
-	if n.carries(ordinary, backers(ordinary)) {
+	if !n.state.Blank && n.carries(ordinary, backers(ordinary)) {
 		return ordinary, true
 	}
 	// With a sound majority in sight, one of those will lead.

@@ -28,7 +28,7 @@ func (n *Node) onLeaderInfo(p *peer, m *Message) {
 	fresh := m.Epoch > n.state.AcceptedEpoch && (n.voters.hasVoter(p.id) || p.state.ahead(&n.state)) &&
 		(!n.state.Blank || !n.cfg.BlankAbstains)
 	rejoin := m.Epoch >= n.state.AcceptedEpoch && m.Standing == Established
-	if m.Round != n.state.Round || !fresh && !rejoin || n.identity.Confirmed && m.Identity != n.identity.ID {
+	if m.Round != n.state.Round || !fresh && !rejoin || n.state.Identity.Confirmed && m.Identity != n.state.Identity.ID {
 		return
 	}
 	n.follower = &follower{leader: p, epoch: m.Epoch, identity: m.Identity, acked: -1}

@@ -60,13 +60,6 @@ type Config struct {
 	Seed uint64
 }
 
-// Identity tells one ensemble's history from another's, whose zxids are the same.
-type Identity struct {
-	ID uint64 // 0 if there is none yet
-	// Confirmed is set once a quorum is known to hold ID. It can then never change.
-	Confirmed bool
-}
-
 // Recovered is what a member found on its disk, all of it durable.
 type Recovered struct {
 	AcceptedEpoch, CurrentEpoch uint32

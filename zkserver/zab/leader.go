@@ -56,7 +56,7 @@ type learner struct {
 
 // lead makes this member a candidate.
 func (n *Node) lead(f franchise) {
-	l := &leader{franchise: f, vote: n.state, identity: n.identity.ID, deadline: n.now + n.cfg.InitTimeout}
+	l := &leader{franchise: f, vote: n.state, deadline: n.now + n.cfg.InitTimeout}
 	n.leader, n.state.Phase = l, PhaseLeading
 	if last := n.log.last(); n.standalone() && n.state.CurrentEpoch == 0 && Counter(last) < n.cfg.MaxCounter {
 		// Like stock's, a server that has never been in an ensemble just counts on.
@@ -69,17 +69,18 @@ func (n *Node) lead(f franchise) {
 	for _, p := range n.peers {
 		if !n.foreign(p) {
 			l.epoch = max(l.epoch, p.state.AcceptedEpoch)
-			if p.state.Identity != 0 && l.identity == 0 {
-				l.identity = p.state.Identity
-			}
 		}
 	}
 	if l.epoch++; l.epoch > maxEpoch {
 		n.host.Fail(errors.New("the ensemble has used its last epoch"))
 		return
 	}
-	if l.identity == 0 {
-		l.identity = n.rand.Uint64() | 1
+	if n.standalone() {
+		n.branch()
+	}
+	l.identity = n.candidateIdentity()
+	if f == founding && n.state.Blank && !n.voters.unanimous(n.inSight) {
+		n.host.Warn("starting a new ensemble without having heard from every voter; if an absent one holds data, it will refuse to join")
 	}
 	if f == everyone {
 		n.host.Warn("most voters have empty data directories, so this member's history, the longest that any voter has, " +

@@ -79,8 +79,8 @@ type State struct {
 	Leader        int64 // while following
 	AcceptedEpoch uint32
 	CurrentEpoch  uint32
-	Last          int64  // of the log when the round began; fixed while looking
-	Identity      uint64 // if confirmed
+	Last          int64 // of the log when the round began; fixed while looking
+	Identity      Identity
 }
 
 // ahead reports whether s may hold committed transactions that t lacks.

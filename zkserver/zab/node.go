@@ -20,7 +20,6 @@ type Node struct {
 
 	state     State // as told to peers
 	announced State
-	identity  Identity
 	voters    electorate
 	role      Role
 	peers     []*peer // those with a link, in order of ID
@@ -43,6 +42,7 @@ type Node struct {
 	untilSnapBytes int64
 
 	nextHeartbeat, nextRecord time.Duration
+	peerStarting              bool
 }
 
 type peer struct {
@@ -63,15 +63,15 @@ func NewNode(cfg Config, disk Recovered, host Host) *Node {
 	}
 	n := &Node{
 		cfg: cfg, host: host, rand: rand.New(rand.NewPCG(cfg.Seed, uint64(cfg.ID))),
-		identity: disk.Identity, voters: electorate{cfg.Members},
-		log: history{base: disk.Applied, txns: disk.Tail}, committed: disk.Applied,
+		voters: electorate{cfg.Members},
+		log:    history{base: disk.Applied, txns: disk.Tail}, committed: disk.Applied,
 	}
 	n.cfg.Reconfig = cfg.Reconfig && !n.standalone()
 	if n.cfg.Reconfig && disk.Members.Version > cfg.Members.Version {
 		n.voters[0] = disk.Members
 	}
 	n.state = State{
-		Blank: disk.Blank, CurrentEpoch: disk.CurrentEpoch,
+		Blank: disk.Blank, CurrentEpoch: disk.CurrentEpoch, Identity: disk.Identity,
 		AcceptedEpoch: max(disk.AcceptedEpoch, disk.CurrentEpoch, Epoch(n.log.last())),
 	}
 	n.queued.last = n.log.last()
@@ -151,8 +151,9 @@ func (n *Node) onState(p *peer, s State) {
 	wasForeign := p.known && n.foreign(p)
 	p.known, p.state = true, s
 	if n.foreign(p) && !wasForeign {
-		n.host.Warn(fmt.Sprintf("ignoring server %d: its data belongs to ensemble %x and this member's to ensemble %x; "+
-			"stop the one with the wrong data and move its version-2 directories aside", p.id, s.Identity, n.identity.ID))
+		n.host.Warn(fmt.Sprintf("ignoring server %d: its data belongs to another ensemble, or one of the two has run standalone "+
+			"(its ensemble is %x, epoch %d; this member's %x, epoch %d); stop the one with the wrong data and move its version-2 directories aside",
+			p.id, s.Identity.ID, s.CurrentEpoch, n.state.Identity.ID, n.state.CurrentEpoch))
 	}
 	if s.Round != p.learner.round || s.Phase == PhaseLeading || s.Phase == PhaseFollowing && s.Leader != n.cfg.ID {
 		p.learner = learner{}
@@ -162,23 +163,8 @@ func (n *Node) onState(p *peer, s State) {
 	}
 }
 
-// foreign reports whether p's history began apart from ours.
-func (n *Node) foreign(p *peer) bool {
-	return n.identity.Confirmed && p.state.Identity != 0 && p.state.Identity != n.identity.ID
-}
-
-func (n *Node) setIdentity(identity Identity) {
-	if identity != n.identity && !n.identity.Confirmed {
-		n.identity = identity
-		n.persist(Op{Kind: OpIdentity, Identity: identity})
-	}
-}
-
 // announce tells every peer of a change of state, ahead of what follows from it.
 func (n *Node) announce() {
-	if n.identity.Confirmed {
-		n.state.Identity = n.identity.ID
-	}
 	if n.state != n.announced {
 		n.announced = n.state
 		for _, p := range n.peers {

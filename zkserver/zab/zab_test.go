@@ -3,6 +3,7 @@ package zab
 import (
 	"bytes"
 	"io"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -94,8 +95,12 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var m Message
-		if m.Decode(body) == nil && !bytes.Equal(m.Append(nil)[4:], body) {
-			t.Fatalf("%+v encodes as %x", m, m.Append(nil))
+		if m.Decode(body) != nil {
+			return
+		}
+		var again Message
+		if err := again.Decode(m.Append(nil)[4:]); err != nil || !reflect.DeepEqual(m, again) {
+			t.Fatalf("%+v reads back as %+v, %v", m, again, err)
 		}
 	})
 }
@@ -164,6 +169,20 @@ func TestFollowThenLead(t *testing.T) {
 	}
 	if want := []int64{Zxid(1, 6), Zxid(2, 1), Zxid(3, 1)}; !slices.Equal(r.applied, want) {
 		t.Errorf("applied %x, want %x", r.applied, want)
+	}
+}
+
+func TestBlankMemberDoesNotLeadASoundMajority(t *testing.T) {
+	r := &recorder{}
+	members, _ := config.ParseMembership("server.1=a:1:2\nserver.2=b:1:2\nserver.3=c:1:2")
+	n := NewNode(Config{ID: 1, Members: members, SyncTimeout: time.Hour}, Recovered{Blank: true, CurrentEpoch: 5}, r)
+	for id := int64(2); id <= 3; id++ {
+		n.Connected(0, id)
+		n.Step(0, id, &Message{Type: MsgState, State: State{AcceptedEpoch: 5, CurrentEpoch: 4, Last: Zxid(4, 9)}})
+	}
+	n.Flush(0)
+	if n.Flush(time.Minute); len(r.ops) > 0 {
+		t.Fatalf("it stood for election: %+v", r.ops)
 	}
 }
 
