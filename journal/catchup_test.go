@@ -38,11 +38,14 @@ func TestTheScrubMendsFromTheOnlySoundCopy(t *testing.T) {
 	members := newQuorum(t, 3, func(c *Config) { c.ScrubInterval = 20 * time.Millisecond })
 	write(members, 1, 50)
 	write(members, 51, 60)
-	members[2].stop()
+	for _, m := range members {
+		m.stop()
+	}
 	rotten := optest.Segment(1, 50)
 	rotten[1000] ^= 1
 	for _, m := range members[:2] {
 		stock.Check(t, vfs.WriteFile(vfs.OS, m.file(1, 50), rotten, 0o644))
+		m.start()
 	}
 	m := members[0]
 	await(t, "the damage to be found", func() bool { return m.shows("/metrics", `journalnode_damaged_segments{journal="j"} 1`) })

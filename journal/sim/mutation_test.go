@@ -39,7 +39,7 @@ var mutants = []struct {
 	{"a fenced writer's ops are served", false, "served a dropped edit", edit("store/read.go", "j.promised > j.writerEpoch", "false")},
 	{"a join does not wait for a roll", false, anyFault, edit("catchup/join.go", "j.horizon = max(finalized, committed) + 1", "j.horizon = min(-1, committed)")},
 	{"a join takes no promise", false, "forgot a promise", edit("catchup/join.go", "Commit(j.identity, promised)", "Commit(j.identity, 0)")},
-	{"a join ignores a takeover under way", false, anyFault, edit("catchup/join.go", "j.closed, j.Quiet()", "j.closed, true")},
+	{"a join ignores a takeover under way", false, "forgot a promise", edit("catchup/join.go", "j.closed, j.Quiet()", "j.closed, true")},
 	{"a join hears too few members", false, anyFault, edit("catchup/join.go", "(members/2 + 1) + 1", "(members/2 + 1)")},
 }
 
@@ -47,7 +47,7 @@ func TestMutantsAreCaught(t *testing.T) {
 	for _, m := range mutants {
 		if m.quick || *allMutants {
 			t.Run(m.name, func(t *testing.T) {
-				mutate.Test(t, m.want, []string{"-run", "TestRandomFaults", ".", "-seeds", "5000"}, m.edits...)
+				mutate.Test(t, m.want, []string{"-failfast", "-run", "TestRandomFaults|TestAWipe", ".", "-seeds", "2000"}, m.edits...)
 			})
 		}
 	}

@@ -73,6 +73,44 @@ func TestPowerLossAtEveryStep(t *testing.T) {
 	}
 }
 
+// Too rare to leave to chance: a stalled writer holds only the promise of a node
+// that is then wiped, while the old writer rolls on.
+func TestAWipeDuringATakeover(t *testing.T) {
+	w := newWorld(1)
+	w.dropRate, w.wipeRate = 0, 0
+	old := w.startWriter(1000)
+	for old.committed < 10 {
+		w.deliver()
+	}
+	old.frozenTo = 1
+	next := w.startWriter(1)
+	for next.channels[0].queue == nil || next.channels[0].queue[len(next.channels[0].queue)-1].name != "newEpoch" {
+		w.deliver()
+	}
+	for _, c := range next.channels[1:] {
+		c.busy = true
+	}
+	for w.deliver() {
+	}
+	w.wipe(w.nodes[0])
+
+	old.frozenTo = 0
+	for range 200 {
+		w.deliver()
+		w.stepJoin()
+	}
+	old.frozenTo = 1
+	for _, c := range next.channels {
+		c.busy = false
+	}
+	for w.deliver() {
+	}
+	old.frozenTo = 0
+	if err := w.run(0); err != nil || next.epoch != 2 || w.reached["join"] != 1 {
+		t.Fatalf("the stalled writer got epoch %d, and %d joined: %v", next.epoch, w.reached["join"], err)
+	}
+}
+
 func TestASeedAlwaysRunsTheSame(t *testing.T) {
 	for seed := range uint64(10) {
 		var traces [2][]string

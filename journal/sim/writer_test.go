@@ -170,6 +170,7 @@ func (wr *writer) takeOver() bool {
 	wr.world.established(epoch)
 	for _, a := range lastSegments {
 		a.node.owed = max(a.node.owed, epoch)
+		wr.world.checkPromise(a.node)
 	}
 	if last := highest(lastSegments); last != store.NoTxid && !wr.recover(last) {
 		return false

@@ -20,6 +20,11 @@ func (j *Journal) rearrange(f func() error) error {
 		if err := errors.Join(j.closeOpen(), j.saveCommitted()); err != nil {
 			return err
 		}
+		if j.sweepDue { // or the purged files would come back with the load
+			if err := j.sweep(j.purgedBelow); err != nil {
+				return err
+			}
+		}
 		if err := f(); err != nil {
 			return err
 		}

@@ -116,3 +116,15 @@ func TestDiscardSegments(t *testing.T) {
 			f.write(4, 4)
 		})
 }
+
+func TestDiscardingDoesNotUndoAPurge(t *testing.T) {
+	f := newFixture(t, 1)
+	f.write(1, 3)
+	f.write(4, 6)
+	f.must(f.Purge(f.next(), 7))
+	f.must(f.DiscardSegments(4))
+	f.takeOver(2)
+	f.write(4, 4)
+	f.must(f.DoChores())
+	f.wantFiles("4-4")
+}
