@@ -49,6 +49,8 @@ const (
 	backoff = time.Second
 	// heartbeat is the longest that the controller sleeps, so that it can tell when it was paused.
 	heartbeat = time.Second
+	// maxActions is far more than one event can call for.
+	maxActions = 10_000
 	// pauseThreshold is how late a wake-up must be to count as a pause.
 	pauseThreshold = 500 * time.Millisecond
 )
@@ -108,7 +110,9 @@ func (c *Controller) Step(now time.Time, event Event) []Action {
 
 	// One part's step can let an earlier part take its next, so go round until all rest.
 	for before := -1; before != len(c.actions); {
-		before = len(c.actions)
+		if before = len(c.actions); before > maxActions {
+			panic("core: the controller's steps do not come to rest")
+		}
 		c.wake = now.Add(heartbeat)
 		c.expireCalls()
 		c.watchActive()

@@ -37,7 +37,7 @@ type fence struct {
 // is proven dead or has been fenced; and otherwise works on that.
 func (c *Controller) depose() bool {
 	t, crumb := c.term, c.election.view.Breadcrumb
-	if t.deposedAt != crumb.Mzxid && !(t.marking && c.ownBreadcrumb()) {
+	if t.deposedAt != crumb.Mzxid && (!t.marking || !c.ownBreadcrumb()) {
 		c.stopFencing(t)
 		t.deposed, t.deposedAt = nil, crumb.Mzxid
 	}

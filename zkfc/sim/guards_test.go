@@ -19,8 +19,9 @@ func TestGuardsAreNeeded(t *testing.T) {
 			edit("term.go", "op(Check, c.term.marker), op(Check, LockNode)", "op(Check, LockNode)")},
 		{"the lock is released without checking the marker", "took another's lock",
 			edit("term.go", "op(Delete, t.marker), op(Delete, LockNode)", "op(Delete, LockNode)")},
-		{"an old confirmation of the lock is trusted", "acted without the lock",
-			edit("term.go", "e.view.SessionTimeout / 3", "time.Hour")},
+		{"an old confirmation of the lock is trusted", "acted without the lock", append(
+			edit("term.go", "e.view.SessionTimeout / 3", "time.Hour"),
+			edit("fence.go", "e.confirmedAt.Add(e.view.SessionTimeout)", "e.confirmedAt.Add(time.Hour)")...)},
 		{"an unmarked lock is adopted", "took another's lock", append(
 			edit("election.go", `lock.NameNode == c.config.Self && lock.Marker != "" &&`, "lock.NameNode == c.config.Self &&"),
 			edit("election.go", "op(Delete, lock.Marker), op(Delete, LockNode)", "op(Delete, LockNode)")...)},
