@@ -142,6 +142,7 @@ var messageNames = [...]string{
 	zab.MsgMembers: "MEMBERS", zab.MsgLeaderInfo: "LEADERINFO", zab.MsgDiff: "DIFF", zab.MsgSnap: "SNAP", zab.MsgDiverged: "DIVERGED",
 	zab.MsgNewLeader: "NEWLEADER", zab.MsgUpToDate: "UPTODATE", zab.MsgCommit: "COMMIT", zab.MsgPing: "PING", zab.MsgSynced: "SYNCED",
 	zab.MsgAckEpoch: "ACKEPOCH", zab.MsgAck: "ACK", zab.MsgPong: "PONG", zab.MsgRequest: "REQUEST", zab.MsgSync: "SYNC",
+	zab.MsgDecline: "DECLINE",
 }
 
 func describeMessage(m *zab.Message) string {

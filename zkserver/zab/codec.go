@@ -31,6 +31,8 @@ func (m *Message) Append(b []byte) []byte {
 	case MsgAckEpoch:
 		b = appendLongs(wire.AppendInt32(b, int32(m.Epoch)), int64(m.Round), m.Zxid)
 		b = appendLongs(wire.AppendInt32(b, int32(len(m.Ends))), m.Ends...)
+	case MsgDecline:
+		b = wire.AppendInt64(wire.AppendInt32(b, int32(m.Epoch)), int64(m.Round))
 	case MsgDiff, MsgSnap, MsgDiverged, MsgCommit, MsgAck:
 		b = wire.AppendInt64(b, m.Zxid)
 	case MsgPing, MsgPong:
@@ -83,6 +85,8 @@ func (m *Message) Decode(body []byte) error {
 		for range d.Count(8) {
 			m.Ends = append(m.Ends, decodeZxid(d))
 		}
+	case MsgDecline:
+		m.Epoch, m.Round = decodeEpoch(d), uint64(d.Int64())
 	case MsgDiff, MsgSnap, MsgDiverged, MsgCommit, MsgAck:
 		m.Zxid = decodeZxid(d)
 	case MsgPing, MsgPong:

@@ -36,9 +36,10 @@ const (
 
 // look gives up leading or following.
 func (n *Node) look() {
+	mayHaveWritten := n.leader == nil || n.leader.promised
 	n.leader, n.follower, n.election = nil, nil, election{}
 	for _, p := range n.peers {
-		p.learner = learner{}
+		p.learner, p.declined = learner{}, p.declined && !mayHaveWritten
 	}
 	n.state.Phase, n.state.Leader, n.state.Last = PhaseLooking, 0, n.log.last()
 	n.state.Round++
@@ -141,7 +142,7 @@ func (n *Node) looking(p *peer) bool {
 
 // wouldBack reports whether p's promise would count for a candidate in this state.
 func (n *Node) wouldBack(p *peer, candidate *State, f franchise) bool {
-	return n.looking(p) && n.voters.hasVoter(p.id) && !p.state.ahead(candidate) && (f != ordinary || !p.state.Blank)
+	return n.looking(p) && n.voters.hasVoter(p.id) && !p.declined && !p.state.ahead(candidate) && (f != ordinary || !p.state.Blank)
 }
 
 // outranks reports whether p should have its turn first.

@@ -24,11 +24,17 @@ const (
 )
 
 func (n *Node) onLeaderInfo(p *peer, m *Message) {
+	established := m.Standing == Established
+	if m.Round != n.state.Round || m.Epoch < n.state.AcceptedEpoch || m.Epoch == n.state.AcceptedEpoch && !established {
+		return // stale, as our state will show the sender
+	}
 	// A candidate that is ahead may hold a reconfig that gives it, or us, a vote.
-	fresh := m.Epoch > n.state.AcceptedEpoch && (n.voters.hasVoter(p.id) || p.state.ahead(&n.state)) &&
-		(!n.state.Blank || !n.cfg.BlankAbstains)
-	rejoin := m.Epoch >= n.state.AcceptedEpoch && m.Standing == Established
-	if m.Round != n.state.Round || !fresh && !rejoin || n.state.Identity.Confirmed && m.Identity != n.state.Identity.ID {
+	backs := (n.voters.hasVoter(p.id) || p.state.ahead(&n.state)) && (!n.state.Blank || !n.cfg.BlankAbstains)
+	if !established && !backs || n.state.Identity.Confirmed && m.Identity != n.state.Identity.ID {
+		if !established {
+			// Or it would keep its other backers from a candidate that can win.
+			n.send(p, Message{Type: MsgDecline, Epoch: m.Epoch, Round: m.Round})
+		}
 		return
 	}
 	n.follower = &follower{leader: p, epoch: m.Epoch, identity: m.Identity, acked: -1}

@@ -100,6 +100,8 @@ func (n *Node) stepLeader(p *peer, m *Message) {
 		if p.state.Blank && l.established {
 			r.vetting = l.wantPing()
 		}
+	case m.Type == MsgDecline && r.stage == offered && m.Epoch == l.epoch && m.Round == r.round:
+		r.stage, p.declined = stranger, true
 	case m.Type == MsgAck && r.stage >= syncing:
 		r.stage, r.acked = max(r.stage, synced), m.Zxid
 	case m.Type == MsgPong && r.stage >= syncing:
@@ -250,11 +252,6 @@ func (n *Node) establish() {
 	l := n.leader
 	l.established = true
 	l.proposed = max(n.log.last(), Zxid(l.epoch, 0))
-	for _, p := range n.peers {
-		if p.learner.stage == offered && n.looking(p) {
-			p.learner.stage = stranger // it may have declined a candidate that it would take as leader
-		}
-	}
 	n.commit(n.log.last())
 	n.announce()
 	mode := Leader

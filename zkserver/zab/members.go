@@ -133,6 +133,7 @@ func (n *Node) adoptMembers(members config.Membership) {
 	n.persist(Op{Kind: OpMembers, Members: members})
 	n.host.MembersChanged(members)
 	for _, p := range n.peers {
+		p.declined = false
 		n.sendMembers(p)
 	}
 }

@@ -29,6 +29,7 @@ const (
 	MsgPong     // Round
 	MsgRequest  // Data
 	MsgSync     //
+	MsgDecline  // Epoch, Round: not as a candidate
 )
 
 // Message is what members send one another.

@@ -46,11 +46,14 @@ type Node struct {
 }
 
 type peer struct {
-	id      int64
-	heard   time.Duration
-	known   bool // state has arrived
-	state   State
-	learner learner // meaningful while this member leads
+	id    int64
+	heard time.Duration
+	known bool // state has arrived
+	state State
+	// declined is set if it would not back this member. That holds until one of the
+	// two changes its history or its membership.
+	declined bool
+	learner  learner // meaningful while this member leads
 }
 
 // recordInterval is how far the disk's record of what has committed may trail.
@@ -149,6 +152,7 @@ func (n *Node) Step(now time.Duration, from int64, m *Message) {
 
 func (n *Node) onState(p *peer, s State) {
 	wasForeign := p.known && n.foreign(p)
+	p.declined = p.declined && s.Round == p.state.Round
 	p.known, p.state = true, s
 	if n.foreign(p) && !wasForeign {
 		n.host.Warn(fmt.Sprintf("ignoring server %d: its data belongs to another ensemble, or one of the two has run standalone "+

@@ -87,6 +87,7 @@ var conversation = []Message{
 	{Type: MsgSync},
 	{Type: MsgAck, Zxid: Zxid(3, 1)},
 	{Type: MsgPong, Round: 1},
+	{Type: MsgDecline, Epoch: 3, Round: 2},
 }
 
 func FuzzDecode(f *testing.F) {
