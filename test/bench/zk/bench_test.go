@@ -34,9 +34,14 @@ func TestMain(m *testing.M) {
 	}
 	// The load shares the servers' cores; one thread wastes the least of them.
 	runtime.GOMAXPROCS(1)
-	code := m.Run()
+	code := 0
+	failed := stock.Main(func(t stock.T) {
+		stock.Binary(t, "zkserver")
+		stock.Exclusive(t)
+		code = m.Run()
+	})
 	fmt.Print("\n", &table)
-	os.Exit(code)
+	os.Exit(max(failed, code))
 }
 
 func sized[N int | time.Duration](full, short N) N {
@@ -78,8 +83,6 @@ func (r *run) start(o ensemble.Options) *ensemble.Ensemble {
 
 // sideBySide measures stock and then ours, and adds their figures to the table.
 func sideBySide(t *testing.T, measure func(*run)) {
-	stock.Binary(t, "zkserver")
-	stock.Exclusive(t)
 	theirs, ours := &run{kind: ensemble.Stock}, &run{kind: ensemble.Ours}
 	for _, r := range []*run{theirs, ours} {
 		if r == ours || !*oursOnly {
