@@ -93,8 +93,8 @@ func (w *Writer) Append(records []byte) error {
 		return nil
 	}
 	w.padded = roundUp(w.size)
-	// Padding that only a few batches would use up costs more than it saves.
-	if int64(len(records)) > w.padBytes/16 {
+	// Padding that the next batch would use up costs more than it saves.
+	if int64(len(records)) > w.padBytes/2 {
 		return nil
 	}
 	for end := w.padded + w.padBytes/blockBytes*blockBytes; w.padded < end; {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"flag"
 	"testing"
 
@@ -40,14 +41,21 @@ var mutants = []struct {
 	{"a join does not wait for a roll", false, anyFault, edit("catchup/join.go", "j.horizon = max(finalized, committed) + 1", "j.horizon = min(-1, committed)")},
 	{"a join takes no promise", false, "forgot a promise", edit("catchup/join.go", "Commit(j.identity, promised)", "Commit(j.identity, 0)")},
 	{"a join ignores a takeover under way", false, "forgot a promise", edit("catchup/join.go", "j.closed, j.Quiet()", "j.closed, true")},
-	{"a join hears too few members", false, anyFault, edit("catchup/join.go", "(members/2 + 1) + 1", "(members/2 + 1)")},
+	{"a join hears too few members", false, "joined on the word of one member", edit("catchup/join.go", "(members/2 + 1) + 1", "(members/2 + 1)")},
+}
+
+// scripted names the test for a mutant that chance is too slow to catch.
+var scripted = map[string]string{
+	"a join ignores a takeover under way": "TestAWipeDuringATakeover",
+	"a join hears too few members":        "TestAWipeWhileOnlyALaggardAnswers",
 }
 
 func TestMutantsAreCaught(t *testing.T) {
 	for _, m := range mutants {
 		if m.quick || *allMutants {
 			t.Run(m.name, func(t *testing.T) {
-				mutate.Test(t, m.want, []string{"-failfast", "-run", "TestRandomFaults|TestAWipe", ".", "-seeds", "2000"}, m.edits...)
+				// A run stops at its first failure, so most take few of these seeds.
+				mutate.Test(t, m.want, []string{"-run", cmp.Or(scripted[m.name], "TestRandomFaults"), ".", "-seeds", "10000"}, m.edits...)
 			})
 		}
 	}

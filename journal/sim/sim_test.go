@@ -111,6 +111,32 @@ func TestAWipeDuringATakeover(t *testing.T) {
 	}
 }
 
+// A member that lags knows neither what is open nor what is finalized.
+func TestAWipeWhileOnlyALaggardAnswers(t *testing.T) {
+	w := newWorld(1)
+	w.dropRate, w.wipeRate = 0, 0
+	wr := w.startWriter(1000)
+	laggard := wr.channels[2]
+	for wr.committed < 100 {
+		laggard.busy = wr.committed > 10
+		w.deliver()
+	}
+	w.wipe(w.nodes[0])
+	w.nodes[1].cutOff = true
+	for _, c := range wr.channels {
+		c.busy = c != laggard
+	}
+	for w.stepJoin(); w.join != nil && w.deliver(); {
+		w.stepJoin()
+	}
+	if w.join == nil {
+		t.Fatal("joined on the word of one member")
+	}
+	if err := w.run(0); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestASeedAlwaysRunsTheSame(t *testing.T) {
 	for seed := range uint64(10) {
 		var traces [2][]string
