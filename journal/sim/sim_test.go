@@ -124,9 +124,10 @@ func TestAWipeWhileOnlyALaggardAnswers(t *testing.T) {
 	w.wipe(w.nodes[0])
 	w.nodes[1].cutOff = true
 	for _, c := range wr.channels {
-		c.busy = c != laggard
+		c.busy = true
 	}
-	for w.stepJoin(); w.join != nil && w.deliver(); {
+	w.stepJoin()
+	for laggard.busy = false; w.join != nil && w.deliver(); {
 		w.stepJoin()
 	}
 	if w.join == nil {
