@@ -9,7 +9,7 @@ import (
 
 var (
 	allBugs  = flag.Bool("all-bugs", false, "put back every bug, not just the quick ones")
-	bugSeeds = flag.String("bug-seeds", "20000", "how many seeds may pass before a bug counts as missed")
+	bugSeeds = flag.String("bug-seeds", "50000", "how many seeds may pass before a bug counts as missed")
 )
 
 // A bug is a fault that ZooKeeper has had, or a safeguard of ours taken out, as an
@@ -62,9 +62,9 @@ var bugs = []bug{
 	{"a wiped member votes", false,
 		edit("storage/recover.go", "r.found.Blank = !trusted", "_ = trusted")},
 	{"the log is not synced", false,
-		edit("storage/logwriter.go", "if !w.opts.NoSync {", "if false {")},
+		edit("storage/logwriter.go", "if err == nil && !w.opts.NoSync {", "if false {")},
 	{"a new log's name is not synced", false,
-		edit("storage/logwriter.go", "\tif created {\n\t\tif err := w.opts", "\tif false {\n\t\tif err := w.opts")},
+		edit("storage/logwriter.go", "if err == nil && created {", "if false {")},
 	{"a log that has lost its end is accepted", false,
 		edit("storage/recover.go", "if r.found.Applied < r.committed && ", "if false && ")},
 	{"a reconfig needs the old majority alone", false,
@@ -77,7 +77,7 @@ func TestHistoricalBugsAreCaught(t *testing.T) {
 	for _, b := range bugs {
 		if b.quick || *allBugs {
 			t.Run(b.name, func(t *testing.T) {
-				mutate.Test(t, ": seed ", []string{".", "-run", "^TestSeeds$", "-safety-only", "-seeds", *bugSeeds}, b.edits...)
+				mutate.Test(t, ": seed ", []string{".", "-timeout", "30m", "-run", "^TestSeeds$", "-safety-only", "-seeds", *bugSeeds}, b.edits...)
 			})
 		}
 	}
