@@ -119,7 +119,7 @@ func (tr *transcript) body(op wire.Op, d *wire.Decoder) string {
 	case wire.OpGetData:
 		return showData(d.Buffer()) + " " + stat()
 	case wire.OpGetACL:
-		return fmt.Sprint(d.ACLs(), " ", stat())
+		return fmt.Sprint(sortDigests(d.ACLs()), " ", stat())
 	case wire.OpGetChildren, wire.OpGetEphemerals:
 		return names()
 	case wire.OpGetChildren2:
@@ -144,6 +144,19 @@ func (tr *transcript) body(op wire.Op, d *wire.Decoder) string {
 		return strings.Join(parts, "; ")
 	}
 	return ""
+}
+
+// sortDigests orders each run of digest entries with equal permissions: stock
+// expands the auth scheme in the order of a hash set.
+func sortDigests(acl []wire.ACL) []wire.ACL {
+	for start, end := 0, 1; start < len(acl); start, end = end, end+1 {
+		first := acl[start]
+		for end < len(acl) && first.Scheme == "digest" && acl[end].Scheme == "digest" && acl[end].Perms == first.Perms {
+			end++
+		}
+		slices.SortFunc(acl[start:end], func(a, b wire.ACL) int { return strings.Compare(a.ID, b.ID) })
+	}
+	return acl
 }
 
 func showData(data []byte) string {
