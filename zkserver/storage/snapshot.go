@@ -180,6 +180,10 @@ func (s *Store) purgeBefore(zxid int64, snapshots []zxidFile) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	// A snapshot that we keep may have been renamed into place, but not yet for good.
+	if err := s.fs.SyncDir(s.snapDir); err != nil {
+		return 0, err
+	}
 	old := slices.Concat(snapshots, logs[:firstNeeded(logs, zxid)])
 	for i, f := range old {
 		if err := s.remove(f.path); err != nil {

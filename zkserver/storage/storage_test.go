@@ -367,6 +367,23 @@ func TestPurgeKeepsEnoughIntactSnapshots(t *testing.T) {
 	purge(1, 4)
 }
 
+func TestPurgeDoesNotRelyOnAnUnsyncedSnapshot(t *testing.T) {
+	for seed := range uint64(50) {
+		d, state := newDisk(t, seed), span(1, 1, 3)
+		d.expect(nil)
+		d.execute(appendOp(state))
+		d.SetFault(func(op vfs.Op, _ string) error { return map[vfs.Op]error{vfs.OpSyncDir: syscall.EIO}[op] })
+		if err := d.store.SaveSnapshot(state[2], state.Snapshot()); err == nil {
+			t.Fatal("the snapshot was reported durable")
+		}
+		d.SetFault(nil)
+		_, err := d.store.Purge(1)
+		must(t, err)
+		d.PowerLoss()
+		d.expect(state)
+	}
+}
+
 // Each step is a change with the history that must stand once it has returned.
 // Interrupted, it may leave anything between that and the one before.
 func TestFailureAtEveryStep(t *testing.T) {
