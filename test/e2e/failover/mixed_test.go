@@ -7,14 +7,17 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"understudy/test/cluster"
+	"understudy/test/ensemble"
 	"understudy/test/stock"
 )
 
+// The ensemble is ours, so this also shows Java's controller working against it.
 // The znodes are closed to all but a digest identity, which both kinds of controller must present.
 func TestBesideJavaController(t *testing.T) {
 	const secret = "hdfs:open sesame"
 	c := cluster.Start(t, cluster.Options{
 		Controllers: []cluster.Impl{cluster.Stock, cluster.Ours},
+		ZooKeeper:   ensemble.Options{Kind: ensemble.Ours, Voters: 3},
 		Conf: map[string]string{
 			"ha.zookeeper.auth":               "digest:" + secret,
 			"ha.zookeeper.acl":                "digest:" + zk.DigestACL(0, "hdfs", "open sesame")[0].ID + ":rwcda",
