@@ -10,6 +10,8 @@ import (
 	"understudy/zkserver/wire"
 )
 
+const beyondBMP = "\U0001f600"
+
 // generator makes requests about one small subtree, so that they collide often.
 type generator struct {
 	*rand.Rand
@@ -53,7 +55,7 @@ func (g *generator) odd() string {
 	if g.oneIn(4) {
 		return pick(g, "relative", "/missing/x", "/zookeeper/")
 	}
-	return g.existing() + pick(g, "/", "//x", "/.", "/..", "/x/../y", "/\x01", "/\u009f", "/\uf000", "/\U0001f600", "/...", "/a b")
+	return g.existing() + pick(g, "/", "//x", "/.", "/..", "/x/../y", "/\x01", "/\u009f", "/\uf000", "/"+beyondBMP, "/...", "/a b")
 }
 
 func (g *generator) path() string {
@@ -181,7 +183,9 @@ func (g *generator) read() wire.MultiPart {
 	case 3:
 		return wire.MultiPart{Op: wire.OpGetEphemerals, Body: wire.PathRequest{Path: pick(g, "/", g.path())}}
 	case 4:
-		return pick(g, wire.MultiPart{Op: wire.OpWhoAmI}, wire.MultiPart{Op: wire.OpSync, Body: wire.PathRequest{Path: g.path()}})
+		// Sync echoes even a bad path, and stock garbles what is beyond the BMP.
+		echoed := strings.ReplaceAll(g.path(), beyondBMP, "x")
+		return pick(g, wire.MultiPart{Op: wire.OpWhoAmI}, wire.MultiPart{Op: wire.OpSync, Body: wire.PathRequest{Path: echoed}})
 	case 5:
 		parts := wire.MultiRequest{}
 		for range 1 + g.IntN(3) {
