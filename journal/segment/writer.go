@@ -5,30 +5,23 @@ import (
 	"os"
 	"sync"
 	"syscall"
-	"unsafe"
 
 	"understudy/internal/vfs"
 )
 
 const (
 	// Direct I/O needs its memory, offsets and lengths aligned to this.
-	blockBytes    = 4096
+	blockBytes    = vfs.BlockSize
 	maxWriteBytes = 1 << 20
 )
 
 var padding = sync.OnceValue(func() []byte {
-	b := alignedBuffer(256 << 10)
+	b := vfs.AlignedBuffer(256 << 10)
 	for i := range b {
 		b[i] = padByte
 	}
 	return b
 })
-
-func alignedBuffer(size int) []byte {
-	b := make([]byte, size+blockBytes)
-	skip := int(-uintptr(unsafe.Pointer(&b[0])) % blockBytes)
-	return b[skip : skip+size : skip+size]
-}
 
 func roundUp[T int | int64](n T) T { return (n + blockBytes - 1) / blockBytes * blockBytes }
 
@@ -112,7 +105,7 @@ func (w *Writer) write(records []byte) error {
 	used := kept + len(records)
 	whole := roundUp(used)
 	if old := w.buffer; whole > len(old) {
-		w.buffer = alignedBuffer(min(2*whole, maxWriteBytes))
+		w.buffer = vfs.AlignedBuffer(min(2*whole, maxWriteBytes))
 		copy(w.buffer, old[:kept])
 	}
 	copy(w.buffer[kept:], records)
