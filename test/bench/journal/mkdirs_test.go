@@ -35,7 +35,7 @@ func TestMkdirs(t *testing.T) {
 			}
 		}
 		for i, r := range rivals[1:] {
-			table.Higher(fmt.Sprintf("mkdirs from %d clients, %s", clients, r.name), "/s", stock.Median(rates[0]), stock.Median(rates[i+1]), 0)
+			table.Higher(fmt.Sprintf("mkdirs, %d at a time, %s", clients, r.name), "/s", stock.Median(rates[0]), stock.Median(rates[i+1]), 0)
 		}
 	}
 	fmt.Print("\n", &table)
