@@ -54,6 +54,24 @@ func (z *Controller) Start() {
 	seen := z.HealthyCount()
 	z.Launch()
 	z.AwaitHealthy(seen)
+	if z.Impl == Ours {
+		z.AwaitCandidate()
+	}
+}
+
+// AwaitCandidate waits until the latest word of our controller is that it has
+// ZooKeeper and a healthy NameNode. It learns of a restart only at its next check.
+func (z *Controller) AwaitCandidate() {
+	z.c.t.Helper()
+	z.Await("to be a candidate", func() error {
+		log := z.Log()
+		last := func(text string) int { return strings.LastIndex(log, text) }
+		started := last(`"version":`)
+		if last("the NameNode is healthy") < max(started, last("the NameNode is out of")) || last("connected to ZooKeeper") < max(started, last("lost ZooKeeper")) {
+			return fmt.Errorf("not by %s", z.LogPath)
+		}
+		return nil
+	})
 }
 
 // ExpectLog returns a function that waits for text to be logged after this call, and returns its line.

@@ -49,6 +49,7 @@ func TestFaults(t *testing.T) {
 		t.Helper()
 		run(name, func() {
 			old, next := s.Pair()
+			next.AwaitCandidate()
 			step(old, next, next.ExpectLog())
 			s.Restore()
 			s.AwaitSettled()
