@@ -55,12 +55,22 @@ func (c *Controller) watchActive() {
 	}
 	c.survey()
 
-	// A stopped NameNode that is about to be replaced anyway is not worth waiting for.
-	limit := min(c.config.KillStoppedAfter, c.config.HealthTimeout)
-	if l.stopped && limit > 0 && c.due(l.stoppedSince.Add(limit)) && c.hasSuccessor() &&
-		(!c.config.Journal || c.recent(w.readAt)) && l.process != w.unkillable && c.confirmLock() {
-		c.kill(fmt.Sprintf("it was stopped by a signal for %v", limit))
+	// The lock is kept confirmed, so that the kill need not wait for that.
+	if l.stopped && c.config.KillStoppedAfter > 0 && c.confirmLock() && c.due(c.killStoppedAt()) && c.hasSuccessor() &&
+		(!c.config.Journal || c.recent(w.readAt)) && l.process != w.unkillable {
+		c.kill(fmt.Sprintf("it was stopped by a signal for %v", c.now.Sub(l.stoppedSince).Round(time.Second)))
 	}
+}
+
+// killStoppedAt is early if the health timeout is about to replace the NameNode
+// anyway: its successor would wait in vain for it to step down.
+func (c *Controller) killStoppedAt() time.Time {
+	l, timeout := &c.local, c.config.HealthTimeout
+	at := l.stoppedSince.Add(c.config.KillStoppedAfter)
+	if early := later(l.askingSince.Add(timeout), l.stoppedSince.Add(timeout/2)); l.check.busy() && early.Before(at) {
+		return early
+	}
+	return at
 }
 
 func (c *Controller) recent(t time.Time) bool {

@@ -203,6 +203,11 @@ func (r *rig) trial(strike fault, patience time.Duration) (s sample) {
 			r.startClient(i)
 		}
 	}
+	// Trials are independent: having replaced a slow active, ours would give the next one a second timeout.
+	if strings.Contains(next.Log()[logged:], "did not answer in time") {
+		next.Stop()
+		next.Start()
+	}
 	seen := old.HealthyCount()
 	r.Restore()
 	r.AwaitSettled()
