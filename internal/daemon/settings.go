@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
@@ -57,21 +58,55 @@ func (d *Daemon) resolve(confDir string) error {
 		if flag.Changed {
 			return
 		}
-		origin := envName(flag.Name)
-		value := os.Getenv(origin)
-		if key := d.program + "." + flag.Name; value == "" {
-			if !file.IsSet(key) {
-				return
-			}
-			origin = path + ": " + key
-			if err := file.UnmarshalKey(key, &value); err != nil {
-				errs = append(errs, fmt.Errorf("%s: give one value, not a list", origin))
-				return
-			}
+		var err error
+		origin, key := envName(flag.Name), d.program+"."+flag.Name
+		if value := os.Getenv(origin); value != "" {
+			err = flag.Value.Set(value)
+		} else if file.IsSet(key) {
+			origin, err = path+": "+key, setFromYAML(flag.Value, file.Get(key))
 		}
-		if err := flag.Value.Set(value); err != nil {
+		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", origin, err))
 		}
 	})
 	return errors.Join(errs...)
+}
+
+// setFromYAML takes each item of a list whole, commas and all.
+func setFromYAML(setting pflag.Value, value any) error {
+	list, isList := value.([]any)
+	if !isList {
+		text, err := scalar(value)
+		if err != nil {
+			return err
+		}
+		return setting.Set(text)
+	}
+	slice, ok := setting.(pflag.SliceValue)
+	if !ok {
+		return errors.New("give one value, not a list")
+	}
+	items := make([]string, len(list))
+	for i, item := range list {
+		var err error
+		if items[i], err = scalar(item); err != nil {
+			return fmt.Errorf("item %d: %w", i+1, err)
+		}
+	}
+	return slice.Replace(items)
+}
+
+// scalar spells a YAML value as a flag's.
+func scalar(value any) (string, error) {
+	switch v := value.(type) {
+	case string:
+		return v, nil
+	case bool, int, int64, uint64, float64:
+		return fmt.Sprint(v), nil
+	case time.Time:
+		return strings.TrimSuffix(v.Format(time.RFC3339), "T00:00:00Z"), nil
+	case nil:
+		return "", errors.New("it is empty")
+	}
+	return "", errors.New("give plain text, in quotes if it has a colon or a bracket")
 }

@@ -3,6 +3,7 @@ package daemon
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,6 +51,41 @@ func TestSettings(t *testing.T) {
 				}
 			} else if err != nil || *got != c.want {
 				t.Fatalf("got %v, %v; want %v", *got, err, c.want)
+			}
+		})
+	}
+}
+
+func TestLists(t *testing.T) {
+	for _, c := range []struct {
+		name, yaml, env, wantErr string
+		want                     []string
+	}{
+		{name: "default", want: []string{"default"}},
+		{name: "dates", yaml: `[2027-12-24, "2027-12-25", 2027-12-30..2028-01-02]`, want: []string{"2027-12-24", "2027-12-25", "2027-12-30..2028-01-02"}},
+		{name: "one date", yaml: "2027-12-24", want: []string{"2027-12-24"}},
+		{name: "a time", yaml: "[2027-12-24T18:00:00+01:00]", want: []string{"2027-12-24T18:00:00+01:00"}},
+		{name: "commands", yaml: "\n  - page a,b\n  - 'echo role: active'\n  - true", want: []string{"page a,b", "echo role: active", "true"}},
+		{name: "empty", yaml: "[]"},
+		{name: "variable over file", yaml: "[a]", env: "b,c", want: []string{"b", "c"}},
+		{name: "unquoted colon", yaml: "\n  - a\n  - echo role: active", wantErr: "zkfc.items: item 2: give plain text, in quotes"},
+		{name: "blank item", yaml: "\n  - a\n  -", wantErr: "item 2: it is empty"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			if err := os.WriteFile(filepath.Join(dir, settingsName), []byte("zkfc:\n  items: "+c.yaml+"\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			t.Setenv("UNDERSTUDY_ITEMS", c.env)
+			d := New("zkfc")
+			got := d.Flags.StringSlice("items", []string{"default"}, "")
+			err := d.resolve(dir)
+			if c.wantErr != "" {
+				if err == nil || !strings.Contains(err.Error(), c.wantErr) {
+					t.Fatalf("error %v, want one with %q", err, c.wantErr)
+				}
+			} else if err != nil || !slices.Equal(*got, c.want) {
+				t.Fatalf("got %q, %v; want %q", *got, err, c.want)
 			}
 		})
 	}
