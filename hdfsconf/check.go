@@ -59,8 +59,8 @@ func (c *Config) Check(only string, fencing FencingCheck) *Report {
 			k.checkSecurity(program)
 		}
 	}
-	if !strings.EqualFold(k.String(keyRPCProtection), "authentication") && strings.EqualFold(k.String(keyAuthentication), "simple") {
-		k.warnf(keyRPCProtection, "has no effect without Kerberos: calls travel unprotected, as they do in Hadoop")
+	if !strings.EqualFold(k.String(KeyRPCProtection), "authentication") && strings.EqualFold(k.String(KeyAuthentication), "simple") {
+		k.warnf(KeyRPCProtection, "has no effect without Kerberos: calls travel unprotected, as they do in Hadoop")
 	}
 	k.report.Files = append(k.report.Files, c.files...)
 	k.report.Errors = append(k.report.Errors, k.errs...)

@@ -22,7 +22,7 @@ func TestCheckFindsEachMistakeOnce(t *testing.T) {
 		KeyNameserviceID + "=test":                                          `error: -D: dfs.nameservice.id: "test" is not listed`,
 		KeyJournalEditsDir + ".prod=edits":                                  "is not an absolute path",
 		KeyHealthInterval + "=1s":                                           "error: -D: " + KeyHealthInterval,
-		keyAuthentication + "=kerberos":                                     "error: -D: " + keyAuthentication,
+		KeyAuthentication + "=kerberos":                                     "error: -D: " + KeyAuthentication,
 		KeyHTTPPolicy + "=HTTPS_ONLY":                                       "journalnode does not support HTTPS",
 
 		nn1 + "=0.0.0.0:8020":                      "warning: -D: " + nn1 + ": other hosts cannot reach",
@@ -35,7 +35,7 @@ func TestCheckFindsEachMistakeOnce(t *testing.T) {
 		KeyDefaultFS + "=hdfs://prod:9000":         "refuse a port on a nameservice",
 		KeyDefaultFS + "=hdfs://a.example":         "names one NameNode",
 		KeyNameservices + "=prod,plain":            "warning: dfs.ha.namenodes.plain: not set",
-		keyRPCProtection + "=privacy":              "has no effect without Kerberos",
+		KeyRPCProtection + "=privacy":              "has no effect without Kerberos",
 		KeyRPCAddress + ".prod.nn3=c":              "prod.nn3 is not a listed",
 		KeyAutomaticFailover + ".prod.nn1=false":   "takes a nameservice's suffix but not a NameNode's",
 		KeyHealthTimeout + ".prod=1":               "takes no suffix",

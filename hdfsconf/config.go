@@ -85,6 +85,9 @@ func (e *Error) Error() string {
 	return strings.Join(append(parts, e.Message), ": ")
 }
 
+// Program returns the program that the configuration was loaded for.
+func (c *Config) Program() Program { return c.program }
+
 // Dir returns the configuration directory.
 func (c *Config) Dir() string { return c.dir }
 

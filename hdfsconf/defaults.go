@@ -8,9 +8,9 @@ var coreDefaults = map[string]string{
 	"hadoop.tmp.dir": "/tmp/hadoop-${user.name}",
 	KeyDefaultFS:     "file:///",
 
-	keyAuthentication:     "simple",
+	KeyAuthentication:     "simple",
 	keyAuthorization:      "false",
-	keyRPCProtection:      "authentication",
+	KeyRPCProtection:      "authentication",
 	keyClearTextFallback:  "true",
 	keyHTTPFilters:        staticUserFilter,
 	keyHTTPAuthentication: "simple",

@@ -88,7 +88,7 @@ func (c *Config) localNameNode(isLocal func(host string) (bool, error)) (nameser
 // IsLocalHost reports whether host resolves to one of this machine's
 // interfaces, or to any loopback or wildcard address.
 func IsLocalHost(ctx context.Context, host string) (bool, error) {
-	resolved, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	resolved, err := Address{Host: host}.IPs(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -97,7 +97,6 @@ func IsLocalHost(ctx context.Context, host string) (bool, error) {
 		return false, err
 	}
 	return slices.ContainsFunc(resolved, func(ip netip.Addr) bool {
-		ip = ip.Unmap()
 		return ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(a net.Addr) bool {
 			network, ok := a.(*net.IPNet)
 			return ok && network.IP.Equal(ip.AsSlice())

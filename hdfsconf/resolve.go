@@ -13,15 +13,24 @@ import (
 // lookupTimeout bounds these lookups, which only serve to word things as Hadoop does.
 const lookupTimeout = 2 * time.Second
 
+// IPs looks up the host's addresses. Those of IPv4 come in their 4-byte form.
+func (a Address) IPs(ctx context.Context) ([]netip.Addr, error) {
+	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", a.Host)
+	for i, ip := range ips {
+		ips[i] = ip.Unmap()
+	}
+	return ips, err
+}
+
 // IP returns the address that a JVM would choose for the host, or the zero Addr.
 func (a Address) IP(ctx context.Context) netip.Addr {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", a.Host)
+	ips, _ := a.IPs(ctx)
 	if len(ips) == 0 {
 		return netip.Addr{}
 	}
-	return ips[max(0, slices.IndexFunc(ips, func(ip netip.Addr) bool { return ip.Unmap().Is4() }))].Unmap()
+	return ips[max(0, slices.IndexFunc(ips, netip.Addr.Is4))]
 }
 
 // HostName returns a name as it is, and for an IP address the name that it
@@ -39,8 +48,7 @@ func (a Address) HostName(ctx context.Context) string {
 		return host
 	}
 	name := strings.TrimSuffix(names[0], ".")
-	back, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-	if !slices.ContainsFunc(back, func(b netip.Addr) bool { return b.Unmap() == ip }) {
+	if back, _ := (Address{Host: name}).IPs(ctx); !slices.Contains(back, ip) {
 		return host
 	}
 	return name

@@ -6,9 +6,7 @@ import (
 )
 
 const (
-	keyAuthentication      = "hadoop.security.authentication"
 	keyAuthorization       = "hadoop.security.authorization"
-	keyRPCProtection       = "hadoop.rpc.protection"
 	keyGroupMapping        = "hadoop.security.group.mapping"
 	keyCredentialProviders = "hadoop.security.credential.provider.path"
 	keyClearTextFallback   = "hadoop.security.credential.clear-text-fallback"
@@ -36,7 +34,7 @@ func (c *Config) CheckSecurity() error {
 }
 
 func (r *Reader) checkSecurity(program Program) {
-	if v := r.Value(keyAuthentication); strings.EqualFold(trim(v.Text), "kerberos") {
+	if v := r.Value(KeyAuthentication); strings.EqualFold(trim(v.Text), "kerberos") {
 		r.fail(v.errorf("Understudy does not support Kerberos and will not run without it; use Hadoop's own programs on this cluster"))
 	} else if !strings.EqualFold(trim(v.Text), "simple") {
 		r.reject(v, trim(v.Text), "simple or kerberos")

@@ -12,10 +12,10 @@ func TestRefusesSecurityThatItCannotHonour(t *testing.T) {
 	controller, journal := []Program{ZKFC}, []Program{JournalNode}
 	// The first setting is the one to blame.
 	for settings, refusers := range map[string][]Program{
-		keyAuthentication + "=SIMPLE":    nil,
-		keyAuthentication + "= Kerberos": all,
-		keyAuthentication + "=kerberso":  all,
-		keyAuthentication + "=${env.A}":  all,
+		KeyAuthentication + "=SIMPLE":    nil,
+		KeyAuthentication + "= Kerberos": all,
+		KeyAuthentication + "=kerberso":  all,
+		KeyAuthentication + "=${env.A}":  all,
 		keyAuthorization + "=${env.A}":   {ZKFC, JournalNode},
 		keyAuthorization + "=TRUE":       {ZKFC, JournalNode},
 

@@ -32,6 +32,19 @@ var (
 // ErrClosed is the cause of failures that follow [Client.Close] or [Client.Disconnect].
 var ErrClosed = errors.New("connection closed on this side")
 
+// deniedError is a failure to authenticate or to be admitted, on either side.
+type deniedError struct{ error }
+
+func (e deniedError) Unwrap() error { return e.error }
+
+// IsDenied reports whether a server answered, but no connection came of it for
+// want of credentials, trust or permission. Such an error matches [ErrNotSent],
+// and says nothing of the server's health.
+func IsDenied(err error) bool {
+	_, denied := errors.AsType[deniedError](err)
+	return denied
+}
+
 // CallError reports a call that got no usable answer.
 type CallError struct {
 	Addr   string

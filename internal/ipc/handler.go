@@ -9,9 +9,12 @@ import (
 
 // Caller identifies the other end of a server's connection.
 type Caller struct {
-	User     string
-	RealUser string // set when a proxy user acts for User
-	Addr     net.Addr
+	// User is the short name: as stated under simple authentication, and by
+	// auth_to_local under Kerberos.
+	User string
+	// Principal is the proven Kerberos name, or "" under simple authentication.
+	Principal string
+	Addr      net.Addr
 }
 
 type callerKey struct{}

@@ -34,9 +34,8 @@ func (c *serverConn) handshake(ctx context.Context) (Caller, error) {
 		return Caller{}, err
 	}
 	return Caller{
-		User:     hello.GetUserInfo().GetEffectiveUser(),
-		RealUser: hello.GetUserInfo().GetRealUser(),
-		Addr:     c.socket.RemoteAddr(),
+		User: hello.GetUserInfo().GetEffectiveUser(),
+		Addr: c.socket.RemoteAddr(),
 	}, c.socket.SetReadDeadline(time.Time{})
 }
 
