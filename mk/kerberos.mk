@@ -1,0 +1,1 @@
+TEST_NEEDS += krb5kdc:krb5-kdc kadmin.local:krb5-admin-server kinit:krb5-user curl:curl
