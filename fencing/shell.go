@@ -7,20 +7,15 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
 	"go.uber.org/zap"
 
 	"understudy/hdfsconf"
+	"understudy/internal/script"
 )
 
-const (
-	// How long a finished command's background children may hold its output open.
-	outputGrace = time.Second
-	// Linux will not start a program that has a longer environment variable.
-	maxVariableBytes = 128<<10 - 1
-)
+// Linux will not start a program that has a longer environment variable.
+const maxVariableBytes = 128<<10 - 1
 
 // shell runs the operator's command on this host.
 type shell struct {
@@ -34,7 +29,7 @@ func (s *shell) check() error {
 	if _, err := victimCommand(s.command, s.manual); err != nil {
 		return err
 	}
-	_, err := exec.LookPath("bash")
+	_, err := exec.LookPath(script.Shell)
 	return err
 }
 
@@ -43,22 +38,10 @@ func (s *shell) fence(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	output := &outputLog{log: s.log}
-	cmd := exec.CommandContext(ctx, "bash", "-e", "-c", command)
-	cmd.Env = s.environment(ctx)
-	cmd.Stdout, cmd.Stderr = output, output
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = outputGrace
-	err = cmd.Run()
-	output.flush()
-	switch {
-	case cmd.ProcessState != nil && cmd.ProcessState.Success():
-		return "exit status 0", nil
-	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
+	if err := (script.Command{Purpose: "fencing", Text: command, Env: s.environment(ctx), Log: s.log}).Run(ctx); err != nil {
+		return "", err
 	}
-	return "", err
+	return "exit status 0", nil
 }
 
 // victimCommand picks out what to run against the victim.

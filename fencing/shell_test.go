@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"understudy/internal/proc"
+	"understudy/internal/script"
 	"understudy/test/stock"
 )
 
@@ -117,7 +118,7 @@ func TestOutputIsLoggedWithinLimits(t *testing.T) {
 	core, logs := observer.New(zap.InfoLevel)
 	wantFenced(t, methodsOf(t, nameNode(t, "127.0.0.1:1", "shell(echo oops >&2; head -c 99999 /dev/zero; seq 99999)"), Options{Logger: zap.New(core)}), "exit status 0")
 	lines := logs.FilterMessage("fencing output").All()
-	if len(lines) != maxOutputLines || lines[0].ContextMap()["line"] != "oops" || len(lines[1].ContextMap()["line"].(string)) != maxOutputLineBytes {
+	if len(lines) != script.MaxOutputLines || lines[0].ContextMap()["line"] != "oops" || len(lines[1].ContextMap()["line"].(string)) != script.MaxOutputLineBytes {
 		t.Errorf("%d lines, the first %v", len(lines), lines[0])
 	}
 }

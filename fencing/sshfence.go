@@ -19,6 +19,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"understudy/hdfsconf"
+	"understudy/internal/script"
 )
 
 //go:embed kill.sh
@@ -110,7 +111,7 @@ func (s *sshfence) runScript(client *ssh.Client, args string) (verdict, detail s
 	}
 	// The script goes by standard input, so any login shell can start it.
 	session.Stdin = strings.NewReader(killScript)
-	stderr := &outputLog{log: s.log}
+	stderr := &script.Output{Log: s.log, Purpose: "fencing"}
 	session.Stderr = stderr
 	stdout, err := session.StdoutPipe()
 	if err == nil {
