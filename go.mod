@@ -61,3 +61,5 @@ require (
 )
 
 tool google.golang.org/protobuf/cmd/protoc-gen-go
+
+godebug x509negativeserial=1
