@@ -18,6 +18,12 @@ const ZooKeeperVersion = "3.9.6"
 // HadoopVersion is the release that Maven is asked for.
 func HadoopVersion() string { return cmp.Or(os.Getenv("HADOOP_VERSION"), "3.4.2") }
 
+// HadoopSeries is HadoopVersion without its last part, such as 3.4.
+func HadoopSeries() string {
+	v := HadoopVersion()
+	return strings.TrimSuffix(v, filepath.Ext(v))
+}
+
 // ClassPath is a Java class path, in order.
 type ClassPath []string
 

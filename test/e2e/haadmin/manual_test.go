@@ -28,6 +28,10 @@ func TestManualFailover(t *testing.T) {
 	}
 	nn1, nn2, nn3 := b.NameNodes[0], b.NameNodes[1], b.NameNodes[2]
 	load := b.StartLoad()
+	notAnObserver := "transitionToObserver failed! "
+	if stock.HadoopSeries() == "3.3" {
+		notAnObserver = "Cannot transition from 'active' to 'observer'"
+	}
 
 	compareHelp(b)
 	compareBadCommandLines(b)
@@ -51,7 +55,7 @@ func TestManualFailover(t *testing.T) {
 		step{args: "-transitionToActive nn2", exit: fails, stderr: "transitionToActive: Node nn1 is already active"},
 		step{args: "-transitionToStandby nn1", user: "nobody", exit: fails, stderr: "Operation failed: "},
 		step{args: "-transitionToStandby --forcemanual nn1", stdin: "maybe\nN\n", exit: fails, stderr: " (Y or N) "},
-		step{args: "-transitionToObserver nn1", exit: fails, stderr: "transitionToObserver failed! "},
+		step{args: "-transitionToObserver nn1", exit: fails, stderr: notAnObserver},
 		step{args: "-failover nn1 nn3", exit: fails, stderr: "Failover failed: "},
 		step{args: "-failover nn1 nn1", exit: fails, stderr: "Failover failed: "},
 		step{args: "-failover nn2 nn1", exit: fails, stderr: "Failover failed: "},
