@@ -83,17 +83,31 @@ func (m *Method) SSHAddress() string {
 
 // Fence runs the method once, under its own deadline, and logs the outcome.
 func (m *Method) Fence(ctx context.Context) Attempt {
+	attempt := m.attempt(ctx, m.mechanism.fence)
+	if attempt.Err != nil {
+		m.log.Warn("fencing failed", zap.Duration("took", attempt.Duration), zap.Error(attempt.Err))
+	} else {
+		m.log.Info("fenced", zap.Duration("took", attempt.Duration), zap.String("evidence", attempt.Evidence))
+	}
+	return attempt
+}
+
+// Rehearse logs in as an sshfence would, and finds that it could kill the victim,
+// without doing so. A shell command is never run, since nobody can know what it does.
+func (m *Method) Rehearse(ctx context.Context) (attempt Attempt, rehearsed bool) {
+	ssh, ok := m.mechanism.(*sshfence)
+	if !ok {
+		return Attempt{Method: m.name}, false
+	}
+	return m.attempt(ctx, ssh.rehearse), true
+}
+
+func (m *Method) attempt(ctx context.Context, run func(context.Context) (string, error)) Attempt {
 	ctx, cancel := context.WithTimeoutCause(ctx, m.timeout, fmt.Errorf("not done within %v (fence-timeout)", m.timeout))
 	defer cancel()
 	start := time.Now()
-	evidence, err := m.mechanism.fence(ctx)
-	attempt := Attempt{Method: m.name, Duration: time.Since(start), Evidence: evidence, Err: err}
-	if err != nil {
-		m.log.Warn("fencing failed", zap.Duration("took", attempt.Duration), zap.Error(err))
-	} else {
-		m.log.Info("fenced", zap.Duration("took", attempt.Duration), zap.String("evidence", evidence))
-	}
-	return attempt
+	evidence, err := run(ctx)
+	return Attempt{Method: m.name, Duration: time.Since(start), Evidence: evidence, Err: err}
 }
 
 // Methods are the ways to fence one NameNode, in order.

@@ -1,15 +1,15 @@
 # Runs on the victim's host: kills the owner of a listening socket, and waits
 # until none of its threads can run. It needs /proc, cat, grep, id, ls and sleep.
 #
-# Arguments: the port and then each address, in the hex of /proc/net/tcp.
-# It ends with one line: "understudy: killed|absent|failed DETAIL".
+# Arguments: "kill" or "rehearse", then the port and each address, in the hex of /proc/net/tcp.
+# It ends with one line: "understudy: killed|killable|absent|failed DETAIL".
 
 PATH=/usr/bin:/bin:$PATH LC_ALL=C
 export PATH LC_ALL
 newline='
 '
-port=$1
-shift
+mode=$1 port=$2
+shift 2
 addresses=" $* "
 
 verdict() {
@@ -131,6 +131,12 @@ for pid in $owners; do
 		verdict failed "the port belongs to $name, and the NameNode behind it would survive its death" ;;
 	esac
 done
+if [ "$mode" != kill ]; then
+	for pid in $owners; do
+		kill -s 0 "$pid" 2>/dev/null || verdict failed "not permitted to kill process $pid"
+	done
+	verdict killable $owners
+fi
 still_wanted
 for pid in $owners; do
 	kill -s KILL "$pid" 2>/dev/null || dead "$pid" || verdict failed "not permitted to kill process $pid"

@@ -55,9 +55,14 @@ func (s *sshfence) check() error {
 	return err
 }
 
-func (s *sshfence) fence(ctx context.Context) (string, error) {
+func (s *sshfence) fence(ctx context.Context) (string, error) { return s.run(ctx, "kill") }
+
+// rehearse does all that fence would, but sends signal 0.
+func (s *sshfence) rehearse(ctx context.Context) (string, error) { return s.run(ctx, "rehearse") }
+
+func (s *sshfence) run(ctx context.Context, mode string) (string, error) {
 	service := s.victim.Service
-	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", service.Host)
+	ips, err := service.IPs(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -68,7 +73,7 @@ func (s *sshfence) fence(ctx context.Context) (string, error) {
 	defer client.Close()
 	defer context.AfterFunc(ctx, func() { client.Close() })()
 
-	verdict, detail, err := s.runScript(client, scriptArguments(service.Port, ips))
+	verdict, detail, err := s.runScript(client, mode+" "+scriptArguments(service.Port, ips))
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return "", fmt.Errorf("logged in, but did not see the owner of %s exit: %w", service, context.Cause(ctx))
@@ -76,6 +81,8 @@ func (s *sshfence) fence(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("on %s: %w", service.Host, err)
 	case verdict == "killed":
 		return fmt.Sprintf("killed process %s, which listened on %s", detail, service), nil
+	case verdict == "killable" && mode != "kill":
+		return fmt.Sprintf("could kill process %s, which listens on %s", detail, service), nil
 	case verdict == "absent":
 		return confirmAbsent(ctx, service, ips)
 	}

@@ -2,7 +2,6 @@ package zkfc
 
 import (
 	"context"
-	"net"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -44,14 +43,6 @@ func newIdentity(ctx context.Context, config *hdfsconf.Controller) *identity {
 	return &identity{nameservice: config.Nameservice, info: info, own: own}
 }
 
-func resolve(ctx context.Context, host string) []netip.Addr {
-	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-	for i, ip := range ips {
-		ips[i] = ip.Unmap()
-	}
-	return ips
-}
-
 // movedFrom returns the breadcrumb's address if the configuration no longer has that NameNode there.
 func (id *identity) movedFrom(ctx context.Context, crumb *hadooppb.ActiveNodeInfo) string {
 	if crumb == nil || proto.Equal(crumb, id.own) {
@@ -76,6 +67,7 @@ func samePlace(ctx context.Context, recorded, configured hdfsconf.Address) bool 
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	then, now := resolve(ctx, recorded.Host), resolve(ctx, configured.Host)
+	then, _ := recorded.IPs(ctx)
+	now, _ := configured.IPs(ctx)
 	return len(then) == 0 || slices.ContainsFunc(then, func(ip netip.Addr) bool { return slices.Contains(now, ip) })
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"understudy/internal/ipc"
+	"understudy/internal/plain"
 	"understudy/internal/qjournalpb"
 	"understudy/zkfc/core"
 )
@@ -75,7 +76,7 @@ func (j *journal) majority(ctx context.Context, ask func(context.Context, *ipc.C
 				needed--
 				result.TxID = max(result.TxID, a.txID)
 			} else if failures = append(failures, a.err.Error()); 2*len(failures) >= len(j.nodes) {
-				return core.Result{Outcome: core.Failed, Detail: printable(strings.Join(failures, "; "))}
+				return core.Result{Outcome: core.Failed, Detail: plain.Line(strings.Join(failures, "; "))}
 			}
 		}
 	}

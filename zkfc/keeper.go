@@ -116,7 +116,7 @@ func (k *keeper) work(ctx context.Context) {
 		session := k.session.Load()
 		reading, err := session.Read()
 		if viewed.Connected = err == nil; viewed.Connected {
-			viewed.View, lastFailure = reading.View, ""
+			viewed.View, viewed.Holds, lastFailure = reading.View, reading.Holds, ""
 			viewed.View.Breadcrumb.MovedFrom = k.identity.movedFrom(ctx, reading.BreadcrumbInfo)
 			// A controller elsewhere that has our id is no earlier run of this one.
 			if lock := &viewed.View.Lock; !lock.Ours && !proto.Equal(reading.LockInfo, k.identity.own) {

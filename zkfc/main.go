@@ -17,6 +17,7 @@ import (
 	"understudy/fencing"
 	"understudy/hdfsconf"
 	"understudy/internal/daemon"
+	"understudy/zkfc/history"
 	"understudy/zkfc/znodes"
 )
 
@@ -50,6 +51,10 @@ type settings struct {
 	fencing            fencing.Options
 	killStoppedAfter   time.Duration
 	killPromotionAfter time.Duration
+	rehearseEvery      time.Duration
+	historySize        int
+	drills             drillSettings
+	http               httpSettings
 }
 
 func (s *settings) addFlags(flags *pflag.FlagSet) {
@@ -58,6 +63,20 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 		"kill an active NameNode that a signal has left stopped for this long; 0 never does")
 	flags.DurationVar(&s.killPromotionAfter, "kill-promotion-after", 0,
 		"kill a NameNode whose promotion has not ended after this long (default: ten times "+hdfsconf.KeyNewActiveTimeout+")")
+	flags.DurationVar(&s.rehearseEvery, "rehearse-every", time.Hour, "how often to rehearse sshfence and test credentials; 0 only when asked")
+	flags.IntVar(&s.historySize, "history-size", history.DefaultSize, "how many entries of history to keep in ZooKeeper")
+	s.drills.addFlags(flags)
+	s.http.addFlags(flags)
+}
+
+func (s *settings) validate() error {
+	if s.historySize < 1 || s.historySize > history.MaxSize {
+		return fmt.Errorf("history-size is %d: it must be from 1 to %d", s.historySize, history.MaxSize)
+	}
+	if s.rehearseEvery != 0 && s.rehearseEvery < time.Second {
+		return fmt.Errorf("rehearse-every is %v: it must be 0, or at least 1s", s.rehearseEvery)
+	}
+	return nil
 }
 
 // Main runs the zkfc command and returns its exit code.
@@ -123,6 +142,9 @@ func run(args []string) error {
 		return err
 	}
 	return d.Run(conf.Dir(), func(ctx context.Context, log *zap.Logger) error {
+		if err := own.validate(); err != nil {
+			return err
+		}
 		config, err := describe(ctx, conf)
 		if err != nil {
 			return err

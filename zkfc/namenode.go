@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"understudy/internal/ha"
+	"understudy/internal/ipc"
 	"understudy/zkfc/core"
 )
 
@@ -50,6 +51,9 @@ func (nn *nameNode) checkHealth(ctx context.Context, txID bool) core.Result {
 		err = nn.health.MonitorHealth(ctx)
 	}
 	result := resultOf(err)
+	if ipc.IsDenied(err) {
+		result.Outcome = core.Denied
+	}
 	if result.Outcome != core.OK && result.Outcome != core.Sick {
 		return result
 	}
@@ -95,18 +99,25 @@ func (nn *nameNode) promote(ctx context.Context, t core.Promote) error {
 // dumpStacks logs the NameNode's threads, which say why it was slow.
 func (nn *nameNode) dumpStacks(ctx context.Context) {
 	const maxBytes = 2 << 20
-	address, timeout := nn.c.config.Local.HTTP, nn.c.config.Health.StacksTimeout
+	scheme, address, timeout := "https", nn.c.config.Local.HTTPS, nn.c.config.Health.StacksTimeout
+	if address.IsZero() {
+		scheme, address = "http", nn.c.config.Local.HTTP
+	}
 	if address.IsZero() || timeout == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	stacks, err := func() ([]byte, error) {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address.String()+"/stacks", nil)
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+"://"+address.String()+"/stacks", nil)
 		if err != nil {
 			return nil, err
 		}
-		response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+		client, err := nn.c.login.HTTPClient()
+		if err != nil {
+			return nil, err
+		}
+		response, err := client.Do(request)
 		if err != nil {
 			return nil, err
 		}

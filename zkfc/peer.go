@@ -11,6 +11,7 @@ import (
 	"understudy/fencing"
 	"understudy/hdfsconf"
 	"understudy/internal/ha"
+	"understudy/internal/plain"
 	"understudy/zkfc/core"
 )
 
@@ -94,7 +95,7 @@ func (c *controller) fence(ctx context.Context, t core.Fence) core.Result {
 	}
 	attempt := methods[t.Method].Fence(ctx)
 	if attempt.Err != nil {
-		return core.Result{Outcome: core.Failed, Detail: printable(attempt.Err.Error())}
+		return core.Result{Outcome: core.Failed, Detail: plain.Line(attempt.Err.Error())}
 	}
-	return core.Result{Detail: printable(attempt.Evidence)}
+	return core.Result{Detail: plain.Line(attempt.Evidence)}
 }

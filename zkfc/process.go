@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -62,13 +61,13 @@ func findNameNode(ctx context.Context, address hdfsconf.Address) (*proc.Process,
 	if local, err := hdfsconf.IsLocalHost(ctx, address.Host); err != nil || !local {
 		return nil, errors.Join(fmt.Errorf("%s is not an address of this host", address.Host), err)
 	}
-	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", address.Host)
+	ips, err := address.IPs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var addresses []netip.AddrPort
 	for _, ip := range ips {
-		addresses = append(addresses, netip.AddrPortFrom(ip.Unmap(), uint16(address.Port)))
+		addresses = append(addresses, netip.AddrPortFrom(ip, uint16(address.Port)))
 	}
 	found, err := proc.FindListener(addresses...)
 	if err != nil {
@@ -138,6 +137,11 @@ func (p *process) alive(id core.ProcessID) (alive bool) {
 		alive = err == nil && !state.Dead()
 	})
 	return alive
+}
+
+func (p *process) pid(id core.ProcessID) (pid int) {
+	p.with(id, func(current *proc.Process) { pid = current.PID })
+	return pid
 }
 
 func (p *process) kill(id core.ProcessID) (err error) {

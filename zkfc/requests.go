@@ -1,6 +1,7 @@
 package zkfc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"understudy/hdfsconf"
 	"understudy/internal/ipc"
+	"understudy/internal/plain"
 	"understudy/zkfc/core"
 )
 
@@ -60,8 +62,8 @@ func (c *controller) GracefulFailover(ctx context.Context) error {
 // admit lets in the controller's own user and the cluster's administrators, and names the caller.
 func (c *controller) admit(ctx context.Context) (string, error) {
 	caller := ipc.CallerOf(ctx)
-	name := printable(fmt.Sprintf("%.100s at %v", caller.User, caller.Addr))
-	if caller.User != c.client.User && !c.config.Administrators.Allows(ctx, caller.User) {
+	name := plain.Line(fmt.Sprintf("%.100s at %v", cmp.Or(caller.Principal, caller.User), caller.Addr))
+	if caller.User != c.login.User() && !c.config.Administrators.Allows(ctx, caller.User) {
 		c.log.Warn("refused a request from " + name)
 		return "", ipc.Errorf(ipc.ClassAccessControl, "Disallowed RPC access from %s. Not listed in %s", name, hdfsconf.KeyAdministrators)
 	}

@@ -16,17 +16,23 @@ import (
 
 	"understudy/fencing"
 	"understudy/hdfsconf"
+	"understudy/hdfsconf/login"
 	"understudy/internal/daemon"
 	"understudy/internal/dial"
 	"understudy/internal/ha"
 	"understudy/internal/ipc"
+	"understudy/zkfc/control"
 	"understudy/zkfc/core"
+	"understudy/zkfc/history"
+	"understudy/zkfc/znodes"
 )
 
 // controller carries out the core's actions and brings it the events.
 type controller struct {
 	config  *hdfsconf.Controller
 	log     *zap.Logger
+	started time.Time
+	login   *login.Login
 	client  ipc.ClientOptions
 	dialer  dial.Dialer
 	fencing fencing.Options
@@ -34,6 +40,8 @@ type controller struct {
 	methods fencing.Methods
 
 	events chan core.Event
+	// inspections ask the loop for the core's state.
+	inspections chan chan<- core.State
 	// done is closed when events are no longer read.
 	done <-chan struct{}
 
@@ -42,6 +50,13 @@ type controller struct {
 	journal  *journal
 	keeper   *keeper
 	requests requests
+
+	// None of these is on the path of a failover.
+	zookeeper  *znodes.Shared
+	history    *history.Log
+	rehearsals *rehearsals
+	drills     *drills
+	http       *httpServer
 }
 
 func (c *controller) post(event core.Event) {
@@ -53,16 +68,17 @@ func (c *controller) post(event core.Event) {
 
 // serve runs the controller until ctx ends.
 func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *zap.Logger) error {
-	user, err := ha.UserName()
+	identity, err := login.Open(ctx, config.Local.Config, log)
 	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	c := &controller{
-		config: config, log: log, events: make(chan core.Event, 64), done: ctx.Done(),
-		client: ipc.ClientOptions{User: user, ConnectTimeout: config.Failover.ConnectTimeout, MaxFrameBytes: 4 << 20},
+		config: config, log: log, started: time.Now(), login: identity, client: identity.IPCClient(),
+		events: make(chan core.Event, 64), inspections: make(chan chan<- core.State), done: ctx.Done(),
 	}
-	c.client.Dial = c.dialer.DialContext
+	c.client.ConnectTimeout, c.client.MaxFrameBytes, c.client.Dial = config.Failover.ConnectTimeout, 4<<20, c.dialer.DialContext
+	identity.Warm(login.PeersOf(config.Nameservice)...)
 	for _, node := range config.Local.SharedEdits.JournalNodes {
 		c.dialer.Warm(node.Host)
 	}
@@ -90,12 +106,33 @@ func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *
 	}
 	c.nameNode, c.journal = newNameNode(ctx, c), newJournal(c)
 
-	server := ipc.NewServer(ipc.ServerOptions{Logger: log, MaxFrameBytes: 64 << 10, MaxConnections: 128})
+	c.zookeeper = znodes.NewShared(config.ZooKeeper, log)
+	defer c.zookeeper.Close()
+	c.history = history.NewLog(c.zookeeper, own.historySize, log)
+	c.rehearsals = &rehearsals{c: c, life: ctx}
+	if c.drills, err = newDrills(c, own.drills); err != nil {
+		return err
+	}
+	if c.http, err = newHTTPServer(ctx, c, own.http); err != nil {
+		return err
+	}
+
+	server := ipc.NewServer(identity.IPCServer(ipc.ServerOptions{Logger: log, MaxFrameBytes: 64 << 10, MaxConnections: 128}))
 	ha.RegisterZKFC(server, c)
+	operators := control.Server{IPC: server, Admit: c.admit}
+	c.serveOperators(operators)
+	c.drills.serve(operators)
 	// The port is given up only after the last action, so that a successor never overlaps us.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { return server.Serve(serving, listener) })
 	group.Go(func() error { c.keeper.run(ctx); return nil })
+	group.Go(func() error { c.rehearsals.run(ctx, own.rehearseEvery); return nil })
+	group.Go(func() error { return c.http.run(ctx) })
+	// The history stops last, so that it takes in what the others say as they stop.
+	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error { c.history.Run(recording); return nil })
+	group.Go(func() error { defer stopRecording(); c.drills.run(ctx); <-serving.Done(); return nil })
+	daemon.Ready(ctx, log, func(ctx context.Context) error { _, err := c.state(ctx); return err })
 	c.loop(ctx, core.New(c.coreConfig(own), time.Now()))
 	stopServing()
 	return group.Wait()
@@ -149,6 +186,9 @@ func (c *controller) loop(ctx context.Context, decisions *core.Controller) {
 		case <-ctx.Done():
 			return
 		case event = <-c.events:
+		case reply := <-c.inspections:
+			reply <- decisions.State()
+			continue
 		case <-timer.C:
 			event = core.Tick{}
 		}
@@ -181,24 +221,4 @@ func (c *controller) loop(ctx context.Context, decisions *core.Controller) {
 		}
 		timer.Reset(time.Until(decisions.Wake()))
 	}
-}
-
-func (c *controller) say(s core.Say) {
-	if s.Warn {
-		c.log.Warn(printable(s.Text))
-	} else {
-		c.log.Info(printable(s.Text))
-	}
-}
-
-func (c *controller) record(r core.Record) {
-	level := zap.InfoLevel
-	if r.Kind == core.Blocked {
-		level = zap.ErrorLevel
-	}
-	fields := []zap.Field{zap.String("event", string(r.Kind)), zap.String("cause", string(r.Cause))}
-	if len(r.Phases) > 0 {
-		fields = append(fields, zap.Strings("phases", r.Timeline()))
-	}
-	c.log.Log(level, printable(r.Summary()), fields...)
 }

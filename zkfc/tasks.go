@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"understudy/internal/ha"
 	"understudy/internal/ipc"
+	"understudy/internal/plain"
 	"understudy/zkfc/core"
 )
 
@@ -57,7 +56,7 @@ func resultOf(err error) core.Result {
 	if err == nil {
 		return core.Result{}
 	}
-	result := core.Result{Outcome: core.NotSent, Detail: printable(err.Error())}
+	result := core.Result{Outcome: core.NotSent, Detail: plain.Line(err.Error())}
 	_, remote := errors.AsType[*ipc.RemoteError](err)
 	switch {
 	case ipc.IsClass(err, ha.ClassHealthCheckFailed):
@@ -70,20 +69,6 @@ func resultOf(err error) core.Result {
 		result.Outcome = core.Refused
 	}
 	return result
-}
-
-// printable makes others' text safe for one line of a log, and small enough for a znode.
-func printable(text string) string {
-	const limit = 2000
-	if len(text) > limit {
-		text = text[:limit] + "..."
-	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
 }
 
 // txIDTimeout keeps a busy RPC queue from making a NameNode look silent.

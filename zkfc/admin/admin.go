@@ -4,6 +4,7 @@ package admin
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"understudy/fencing"
 	"understudy/hdfsconf"
+	"understudy/hdfsconf/login"
 	"understudy/internal/daemon"
 	"understudy/internal/ha"
 	"understudy/internal/ipc"
@@ -46,6 +48,7 @@ type session struct {
 	conf      *hdfsconf.Config
 	nameNodes []string
 	timers    hdfsconf.FailoverTimers
+	login     *login.Login
 	client    ipc.ClientOptions
 	source    ha.Source
 }
@@ -91,7 +94,7 @@ func (s *session) run(ctx context.Context, args []string) error {
 		return err
 	}
 	if !cmd.offline {
-		if err := s.load(); err != nil {
+		if err := s.load(ctx); err != nil {
 			return err
 		}
 	}
@@ -105,7 +108,18 @@ func (s *session) run(ctx context.Context, args []string) error {
 }
 
 // load reads what every command that calls the cluster needs.
-func (s *session) load() (err error) {
+func (s *session) load(ctx context.Context) (err error) {
+	if err := s.loadCluster(ctx); err != nil {
+		return err
+	}
+	if s.nameservice, s.nameNodes, err = s.conf.NameNodeIDs(s.nameservice); err != nil {
+		return illegalArgument(err)
+	}
+	return nil
+}
+
+// loadCluster is the part of load that chooses no nameservice.
+func (s *session) loadCluster(ctx context.Context) (err error) {
 	if s.conf, err = hdfsconf.Load(s.options); err != nil {
 		return badConfig(err)
 	}
@@ -115,18 +129,25 @@ func (s *session) load() (err error) {
 	if s.timers, err = s.conf.FailoverTimers(); err != nil {
 		return badConfig(err)
 	}
-	if s.nameservice, s.nameNodes, err = s.conf.NameNodeIDs(s.nameservice); err != nil {
-		return illegalArgument(err)
+	if s.login, err = login.Open(ctx, s.conf, nil); err != nil {
+		return err
 	}
+	s.client = s.login.IPCClient()
 	s.client.ConnectTimeout = s.timers.ConnectTimeout
-	s.client.User, err = ha.UserName()
-	return err
+	return nil
 }
 
 // printf writes to standard output. A result that nobody can read is a failure.
 func (s *session) printf(format string, args ...any) error {
 	_, err := fmt.Fprintf(s.Out, format, args...)
 	return err
+}
+
+func printJSON[T any](s *session, value T) error {
+	encoder := json.NewEncoder(s.Out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }
 
 func (s *session) warnf(format string, args ...any) {

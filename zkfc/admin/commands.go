@@ -21,6 +21,8 @@ type command struct {
 	// minOperands and maxOperands bound the arguments that are not flags.
 	minOperands, maxOperands int
 	switches                 []string
+	// options declares the flags that take a value.
+	options func(*pflag.FlagSet)
 	// offline commands get no configuration unless they load it themselves.
 	offline bool
 	run     func(*session, context.Context) error
@@ -41,6 +43,12 @@ const (
 
 // commands returns the table, in alphabetical order.
 func commands() []command {
+	table := slices.Concat(basicCommands(), operatorCommands(), drillCommands())
+	slices.SortFunc(table, func(a, b command) int { return strings.Compare(a.name, b.name) })
+	return table
+}
+
+func basicCommands() []command {
 	return []command{{
 		name: "-checkConfig", synopsis: "[-json]", switches: []string{asJSON},
 		help:    "Shows the cluster that the configuration describes, where each value is set, and any mistakes.\nIt uses no network, and exits with 1 if there is an error.",
@@ -143,9 +151,12 @@ func (s *session) parse(args []string) (command, error) {
 	for _, name := range cmd.switches {
 		s.flags.Bool(name, false, "")
 	}
+	if cmd.options != nil {
+		cmd.options(s.flags)
+	}
 	s.operands = args
 	if name != helpCommand { // whose operand starts with a dash
-		if err := s.flags.Parse(doubleDashes(args)); err != nil {
+		if err := s.flags.Parse(doubleDashes(s.flags, args)); err != nil {
 			return cmd, failf("%s: incorrect arguments: %v\n%s", name[1:], err, cmd.usage())
 		}
 		s.operands = s.flags.Args()
@@ -157,13 +168,15 @@ func (s *session) parse(args []string) (command, error) {
 }
 
 // doubleDashes lets a flag have one dash, as in Hadoop.
-func doubleDashes(args []string) []string {
-	for i, arg := range args {
-		if arg == "--" {
-			break
+func doubleDashes(flags *pflag.FlagSet, args []string) []string {
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		if len(args[i]) < 2 || args[i][0] != '-' {
+			continue
 		}
-		if len(arg) > 1 && arg[0] == '-' && arg[1] != '-' {
-			args[i] = "-" + arg
+		name := strings.TrimPrefix(args[i][1:], "-")
+		args[i] = "--" + name
+		if flag := flags.Lookup(name); flag != nil && flag.NoOptDefVal == "" {
+			i++ // its value stays as it is
 		}
 	}
 	return args

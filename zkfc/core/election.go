@@ -21,6 +21,7 @@ type election struct {
 	connected   bool
 	connectedAt time.Time
 	view        View
+	holds       []Hold
 	// vacantSince is when we saw the lock go; lastLock is the one that went.
 	vacantSince time.Time
 	lastLock    Lock
@@ -44,6 +45,8 @@ type election struct {
 	unfenced int64
 	// explained says that we have recorded why we leave the present vacancy open.
 	explained bool
+	// refusal is our last Blocked record, while nothing has come of the election since.
+	refusal *Record
 
 	// abstainUntil keeps us out of the election, so that another can win.
 	abstainUntil time.Time
@@ -93,7 +96,11 @@ func (c *Controller) viewed(v Viewed) {
 	if v.View.NoteMzxid != e.view.NoteMzxid {
 		e.noteSeenAt = c.now
 	}
-	e.view = v.View
+	// A promotion of ours that fails rewrites the breadcrumb too.
+	if crumb := v.View.Breadcrumb; v.View.Lock.Served || crumb.Mzxid != e.view.Breadcrumb.Mzxid && crumb.NameNode != c.config.Self {
+		e.refusal = nil
+	}
+	e.view, e.holds = v.View, v.Holds
 }
 
 func (c *Controller) canWrite() bool {
@@ -195,6 +202,9 @@ func (c *Controller) ineligible() string {
 	case l.status.State == ha.Observer:
 		return c.config.Self + " is in observer state"
 	}
+	if hold, avoided := c.hold(c.config.Self); avoided && !c.local.active() {
+		return hold.String()
+	}
 	return ""
 }
 
@@ -205,6 +215,14 @@ func (c *Controller) mayCompete() bool {
 	}
 	if l.active() && c.ownBreadcrumb() {
 		return true
+	}
+	if hold, held := c.heldBack(); held {
+		// It is a refusal only if nobody else takes the lock.
+		if !e.explained && c.due(e.vacantSince.Add(3*deference)) {
+			e.explained = true
+			c.record(Blocked, c.config.Self, e.view.Breadcrumb.NameNode, reason{Maintenance, hold.String()}, nil)
+		}
+		return false
 	}
 	if slices.ContainsFunc(c.peers, func(p *peer) bool { return !p.probed && !c.overdue(p) }) {
 		return false
@@ -232,9 +250,9 @@ func (c *Controller) turn() time.Time {
 			if !ready {
 				wait = max(wait, e.view.SessionTimeout)
 			}
-		case c.readyStandby(p) && !ready:
+		case c.candidate(p) && !ready:
 			wait = max(wait, 2*deference)
-		case c.readyStandby(p) && p.txID-c.local.txID > maxLag:
+		case c.candidate(p) && p.txID-c.local.txID > maxLag:
 			wait = max(wait, deference)
 		}
 	}

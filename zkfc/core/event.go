@@ -31,6 +31,8 @@ const (
 	Unknown
 	// Sick is a NameNode's own verdict that it is unhealthy.
 	Sick
+	// Denied is a health check that reached a live server, but failed on credentials.
+	Denied
 	// timedOut is Unknown, decided by the controller itself.
 	timedOut
 )
@@ -52,6 +54,7 @@ type Result struct {
 type Viewed struct {
 	Connected bool
 	View      View   // if Connected
+	Holds     []Hold // likewise
 	Call      Call   // the Write that came just before, if any
 	Err       string // why that Write failed, or may have
 }

@@ -43,9 +43,9 @@ func (c *Controller) gracefulFailover(e GracefulFailover) {
 		refusal = c.config.Self + "'s controller cannot reach ZooKeeper"
 	case len(c.cession.requests) > 0:
 		refusal = "a failover away from " + c.config.Self + " is in progress"
-	case !lock.Held():
+	case !lock.Held() && !c.paused():
 		refusal = "No other node is currently active."
-	case lock.NameNode != c.config.Self && c.peer(lock.NameNode) == nil:
+	case lock.Held() && lock.NameNode != c.config.Self && c.peer(lock.NameNode) == nil:
 		refusal = "the lock is held for " + lock.NameNode + ", which is not in this controller's configuration"
 	}
 	if refusal != "" {

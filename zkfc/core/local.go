@@ -27,6 +27,8 @@ type local struct {
 	unsent      bool
 	// rechecking is set during the second try after a broken connection.
 	rechecking bool
+	// denied says that the last check failed on credentials, and was excused.
+	denied bool
 
 	// transition is our Promote or Demote. No check runs beside it: the NameNode
 	// would block the check, and its answer could be out of date.
@@ -85,8 +87,8 @@ func (c *Controller) monitorHealth() {
 func (c *Controller) checked(r Result) {
 	l := &c.local
 	l.nextCheck = c.now.Add(c.config.CheckInterval)
-	rechecked, retried := l.rechecking, l.unsent
-	l.rechecking, l.unsent = false, false
+	rechecked, retried, denied := l.rechecking, l.unsent, l.denied
+	l.rechecking, l.unsent, l.denied = false, false, false
 	switch r.Outcome {
 	case OK, Sick:
 		if l.healthy() && r.Status.State != l.status.State {
@@ -117,6 +119,15 @@ func (c *Controller) checked(r Result) {
 				c.warn("cannot check the NameNode's health, and will keep trying: %s", r.Detail)
 			}
 			l.unsent, l.nextCheck = true, c.now.Add(c.config.RetryInterval/20)
+			return
+		}
+	case Denied:
+		// The fault is ours or the KDC's, and the kernel vouches for the process that we knew to be active.
+		if l.healthy() && l.active() && l.process != 0 {
+			if !denied {
+				c.warn("cannot authenticate to the NameNode, which keeps the lock while its process lives: %s", r.Detail)
+			}
+			l.denied = true
 			return
 		}
 	case Refused:

@@ -23,6 +23,7 @@ const (
 	NoJournal      Cause = "no-journal-majority"
 	NotFenced      Cause = "fencing-failed"
 	PromotionError Cause = "promotion-failed"
+	Maintenance    Cause = "maintenance"
 )
 
 var causeText = map[Cause]string{
@@ -39,6 +40,7 @@ var causeText = map[Cause]string{
 	NoJournal:      "no majority of JournalNodes answers",
 	NotFenced:      "the old active could not be fenced",
 	PromotionError: "its promotion failed",
+	Maintenance:    "an operator has forbidden it",
 }
 
 // Kind is what a Record records.
@@ -66,8 +68,12 @@ type Record struct {
 	From     string    `json:"from,omitempty"`
 	Cause    Cause     `json:"cause,omitempty"`
 	Evidence string    `json:"evidence,omitempty"`
+	// Actor is who asked for it, if anyone did.
+	Actor string `json:"actor,omitempty"`
 	// Phases follow one another and end at At.
 	Phases []Phase `json:"phases,omitempty"`
+	// Repeat marks a refusal for the same cause as the last, with no NameNode active in between.
+	Repeat bool `json:"-"`
 }
 
 // Phase is one step of a role change.
@@ -106,9 +112,9 @@ func (r Record) Summary() string {
 }
 
 // Timeline returns each phase as a few words.
-func (r Record) Timeline() []string {
+func Timeline(phases []Phase) []string {
 	var parts []string
-	for _, phase := range r.Phases {
+	for _, phase := range phases {
 		part := fmt.Sprintf("%s %v", phase.Name, phase.Took.Round(100*time.Microsecond))
 		if phase.Result != "" {
 			part += " [" + phase.Result + "]"
@@ -136,5 +142,15 @@ type reason struct {
 }
 
 func (c *Controller) record(kind Kind, nameNode, from string, why reason, phases []Phase) {
-	c.emit(Record{At: c.now, Kind: kind, NameNode: nameNode, From: from, Cause: why.cause, Evidence: why.evidence, Phases: phases})
+	r := Record{At: c.now, Kind: kind, NameNode: nameNode, From: from, Cause: why.cause, Evidence: why.evidence, Phases: phases}
+	if c.handover != nil {
+		r.Actor = c.handover.caller
+	} else if why.cause == Ceded && nameNode == c.config.Self && kind != Promoted {
+		r.Actor = c.cession.caller
+	}
+	if e := &c.election; kind == Blocked {
+		r.Repeat = e.refusal != nil && e.refusal.Cause == r.Cause
+		e.refusal = &r
+	}
+	c.emit(r)
 }

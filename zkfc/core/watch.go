@@ -102,7 +102,7 @@ func (c *Controller) survey() {
 // hasSuccessor reports whether a ready standby has a controller to promote it.
 func (c *Controller) hasSuccessor() bool {
 	return slices.ContainsFunc(c.peers, func(p *peer) bool {
-		return c.readyStandby(p) && p.controller.open && c.recent(p.controller.heard)
+		return c.candidate(p) && p.controller.open && c.recent(p.controller.heard)
 	})
 }
 

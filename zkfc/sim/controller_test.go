@@ -117,7 +117,7 @@ func (c *controller) deliver(e core.Event) {
 				w.records++
 			}
 			if w.trace != nil {
-				w.logf("%s records: %s; %s", c.h.name, a.Summary(), a.Timeline())
+				w.logf("%s records: %s; %s", c.h.name, a.Summary(), core.Timeline(a.Phases))
 			}
 		}
 	}

@@ -27,6 +27,8 @@ type Reading struct {
 	core.View
 	// These are nil if there is no such znode, or it cannot be decoded.
 	LockInfo, BreadcrumbInfo *hadooppb.ActiveNodeInfo
+	// Holds may include expired ones.
+	Holds []core.Hold
 }
 
 type znode struct {
@@ -34,8 +36,10 @@ type znode struct {
 	stat *zk.Stat // nil if absent
 }
 
-// Read reads the election's znodes and leaves watches on them. Calls must not overlap.
+// Read reads the election's znodes and leaves watches on them.
 func (s *Session) Read() (Reading, error) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
 	// The reads are not atomic, so they are repeated until the list of children agrees with them.
 	for range 100 {
 		if err := s.catchUp(); err != nil {
@@ -50,7 +54,7 @@ func (s *Session) Read() (Reading, error) {
 }
 
 func (s *Session) readOnce() (r Reading, settled bool, err error) {
-	nodeNames := [...]string{core.LockNode, core.BreadcrumbNode, core.NoteNode}
+	nodeNames := [...]string{core.LockNode, core.BreadcrumbNode, core.NoteNode, core.MaintenanceNode}
 	var (
 		nodes [len(nodeNames)]znode
 		errs  [len(nodeNames)]error
@@ -85,6 +89,7 @@ func (s *Session) readOnce() (r Reading, settled bool, err error) {
 			r.Note = core.Note{} // it proves nothing, and the next one replaces it
 		}
 	}
+	r.Holds = decodeHolds(nodes[3].data)
 	for _, child := range children {
 		if !strings.HasPrefix(child, core.MarkerPrefix) {
 			continue

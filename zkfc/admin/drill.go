@@ -1,0 +1,3 @@
+package admin
+
+func drillCommands() []command { return nil }

@@ -1,0 +1,3 @@
+package admin
+
+func operatorCommands() []command { return nil }
