@@ -13,9 +13,11 @@ import (
 
 // ClientOptions configure a [Client]. Only User is required.
 type ClientOptions struct {
-	// User is who the server is told is calling.
+	// User is who the server is told is calling, under simple authentication.
 	User string
-	// ConnectTimeout bounds one dial, within the call's own deadline. Zero means 20 s.
+	// Kerberos, if set, replaces simple authentication.
+	Kerberos *ClientKerberos
+	// ConnectTimeout bounds one TCP dial, within the call's own deadline. Zero means 20 s.
 	ConnectTimeout time.Duration
 	// MaxFrameBytes bounds a request and a reply. Zero means [DefaultMaxFrameBytes].
 	MaxFrameBytes int

@@ -19,6 +19,14 @@ import (
 
 var errServerClosed = errors.New("the server closed the connection")
 
+// closedByServer puts the end of input in words.
+func closedByServer(err error) error {
+	if !IsDenied(err) && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {
+		return errServerClosed
+	}
+	return err
+}
+
 // reply is a server's answer to one call: a result or an exception.
 type reply struct {
 	result    []byte
@@ -125,13 +133,18 @@ func (c *clientConn) roundTrip(ctx context.Context, protocol, method string, req
 		return answer, true, nil
 	default:
 	}
-	if exception, ok := errors.AsType[*RemoteError](err); ok && exception.refusesConnection() {
+	exception, fatal := errors.AsType[*RemoteError](err)
+	switch {
+	case !fatal:
+		return reply{}, sent, err
+	// With these two the server turned down the handshake, and so has run no call.
+	case exception.detail == hadooppb.RpcResponseHeader_FATAL_UNAUTHORIZED:
+		return reply{}, false, deniedError{exception}
+	case exception.detail == hadooppb.RpcResponseHeader_FATAL_VERSION_MISMATCH:
 		return reply{exception: exception}, sent, nil
-	} else if ok {
-		// The server gave up over some frame, but may be running this call.
-		err = errors.New("the server ended the connection: " + exception.Error())
 	}
-	return reply{}, sent, err
+	// The server gave up over some frame, but may be running this call.
+	return reply{}, sent, errors.New("the server ended the connection: " + exception.Error())
 }
 
 // write sends a frame. A server runs no call that it has only a part of.
@@ -196,11 +209,8 @@ func (c *clientConn) readReplies() error {
 	in := bufio.NewReader(c.socket)
 	for {
 		id, answer, err := readReply(in, c.maxFrameBytes)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return errServerClosed
-		}
 		if err != nil {
-			return err
+			return closedByServer(err)
 		}
 		if replies := c.claim(id); replies != nil {
 			replies <- answer

@@ -12,12 +12,14 @@ import (
 const (
 	ClassIO             = "java.io.IOException"
 	ClassAccessControl  = "org.apache.hadoop.security.AccessControlException"
+	ClassAuthorization  = "org.apache.hadoop.security.authorize.AuthorizationException"
 	ClassRetriable      = "org.apache.hadoop.ipc.RetriableException"
 	ClassStandby        = "org.apache.hadoop.ipc.StandbyException"
 	ClassNoSuchMethod   = "org.apache.hadoop.ipc.RpcNoSuchMethodException"
 	ClassNoSuchProtocol = "org.apache.hadoop.ipc.RpcNoSuchProtocolException"
 
 	classVersionMismatch = "org.apache.hadoop.ipc.RPC$VersionMismatch"
+	classSASL            = "javax.security.sasl.SaslException"
 	classServer          = "org.apache.hadoop.ipc.RpcServerException"
 )
 
@@ -56,6 +58,9 @@ type CallError struct {
 func (e *CallError) Error() string {
 	if e.Sent {
 		return fmt.Sprintf("no answer from %s to %s: %v", e.Addr, e.Method, e.Err)
+	}
+	if IsDenied(e.Err) {
+		return fmt.Sprintf("no access to %s: %v", e.Addr, e.Err)
 	}
 	return fmt.Sprintf("cannot reach %s: %v", e.Addr, e.Err)
 }
@@ -113,13 +118,6 @@ func refusal(detail hadooppb.RpcResponseHeader_Detail, class, format string, arg
 // fatal reports whether the error ends the connection, not just one call.
 func (e *RemoteError) fatal() bool {
 	return e.detail >= hadooppb.RpcResponseHeader_FATAL_UNKNOWN
-}
-
-// refusesConnection reports whether the server turned down the handshake, and
-// so has run none of the connection's calls.
-func (e *RemoteError) refusesConnection() bool {
-	return e.detail == hadooppb.RpcResponseHeader_FATAL_UNAUTHORIZED ||
-		e.detail == hadooppb.RpcResponseHeader_FATAL_VERSION_MISMATCH
 }
 
 // thrown converts a handler's error for the wire.

@@ -26,6 +26,9 @@ const (
 // DefaultMaxFrameBytes is Hadoop's default for ipc.maximum.data.length.
 const DefaultMaxFrameBytes = 128 << 20
 
+// maxHandshakeBytes bounds a stranger's frames. Active Directory's tickets reach 48 KB.
+const maxHandshakeBytes = 64 << 10
+
 // Negative call ids mark frames that are not calls.
 const (
 	callIDInvalid = -2

@@ -4,8 +4,8 @@
 // calls and its handler. Nothing here retries or sleeps: a failed call says
 // whether it may have run, and the caller decides what to do.
 //
-// Authentication is Hadoop's "simple" kind, which trusts the stated user. Each
-// side's handshake is a file of its own, and is where SASL mechanisms belong.
+// Authentication is Hadoop's "simple" kind, which trusts the stated user, or
+// Kerberos through SASL, which may also sign or encrypt all that follows.
 package ipc
 
 import "google.golang.org/protobuf/proto"

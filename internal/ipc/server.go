@@ -16,10 +16,15 @@ import (
 // ServerOptions configure a [Server]. The zero value is usable.
 type ServerOptions struct {
 	Logger *zap.Logger
+	// Kerberos, if set, replaces simple authentication.
+	Kerberos *ServerKerberos
+	// Authorize, if set, decides whether a caller may use a protocol. The caller is told its error.
+	Authorize func(ctx context.Context, caller Caller, protocol string) error
 	// MaxFrameBytes bounds one request. Zero means [DefaultMaxFrameBytes].
 	// All requests above 1 MiB together may hold twice as much.
 	MaxFrameBytes int
-	// MaxConnections bounds open connections; more are closed at once. Zero means 1024.
+	// MaxConnections bounds open connections; more are closed at once, unless
+	// one that has yet to authenticate can be. Zero means 1024.
 	MaxConnections int
 	// StallTimeout bounds the handshake, the rest of a request once it has
 	// begun, and the sending of a reply. Zero means 60 s. Idle connections stay.
@@ -33,6 +38,7 @@ type Server struct {
 	options     ServerOptions
 	protocols   map[string]map[string]handler // fixed once Serve is called
 	connections atomic.Int64
+	strangers   strangers
 	frameBytes  *semaphore.Weighted
 }
 
@@ -65,10 +71,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	for {
 		socket, err := listener.Accept()
 		switch {
-		case err == nil && s.Connections() < s.options.MaxConnections:
+		case err == nil && (s.Connections() < s.options.MaxConnections || s.strangers.evict()):
 			s.connections.Add(1)
+			if s.options.Kerberos != nil {
+				s.strangers.add(socket)
+			}
 			conns.Go(func() {
 				defer s.connections.Add(-1)
+				defer s.strangers.remove(socket)
 				s.serveConn(ctx, socket)
 			})
 		case err == nil:

@@ -28,9 +28,13 @@ const (
 
 // serverConn serves the calls on one socket.
 type serverConn struct {
-	server   *Server
-	socket   net.Conn
+	server *Server
+	socket net.Conn
+	// in and out carry the frames: over socket, or over wrapped once that is agreed.
 	in       *bufio.Reader
+	out      io.Writer
+	wrapped  *wrappedConn
+	protocol string // the one that the connection context named
 	slots    *semaphore.Weighted
 	handlers sync.WaitGroup
 	writing  sync.Mutex
@@ -41,6 +45,7 @@ func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
 		server: s,
 		socket: socket,
 		in:     bufio.NewReaderSize(socket, readBufferBytes),
+		out:    socket,
 		slots:  semaphore.NewWeighted(maxCallsPerConnection),
 	}
 	defer c.handlers.Wait()
@@ -50,6 +55,10 @@ func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
 	context.AfterFunc(ctx, func() { socket.Close() })
 
 	err := c.serve(ctx)
+	if bad, ok := errors.AsType[wrapError](err); ok {
+		// Not FATAL_UNAUTHORIZED, which would say that no earlier call has run.
+		err = refusal(hadooppb.RpcResponseHeader_FATAL_INVALID_RPC_HEADER, classSASL, "%v", bad)
+	}
 	peer := zap.Stringer("peer", socket.RemoteAddr())
 	if refused, ok := errors.AsType[*RemoteError](err); ok {
 		s.options.Logger.Warn("dropped an IPC connection", peer, zap.Error(err))
@@ -64,7 +73,7 @@ func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
 // reset, which can overtake it.
 func (c *serverConn) linger() {
 	if tcp, ok := c.socket.(*net.TCPConn); ok && tcp.CloseWrite() == nil && tcp.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
-		_, _ = io.Copy(io.Discard, c.in)
+		_, _ = io.Copy(io.Discard, c.socket)
 	}
 }
 
@@ -102,6 +111,9 @@ func (c *serverConn) dispatch(ctx context.Context, f frame) error {
 		return err
 	}
 	h, refused := c.server.lookup(call.method)
+	if refused == nil {
+		refused = c.authorizeOther(ctx, call.method.GetDeclaringClassProtocolName())
+	}
 	switch {
 	case refused != nil:
 		c.reply(call.header, nil, refused)
@@ -123,6 +135,18 @@ func (c *serverConn) dispatch(ctx context.Context, f frame) error {
 	}
 	c.release(f)
 	return err
+}
+
+// authorizeOther keeps one protocol's ACL from opening another's methods.
+func (c *serverConn) authorizeOther(ctx context.Context, protocol string) *RemoteError {
+	authorize := c.server.options.Authorize
+	if authorize == nil || protocol == c.protocol {
+		return nil
+	}
+	if err := authorize(ctx, CallerOf(ctx), protocol); err != nil {
+		return refusal(hadooppb.RpcResponseHeader_ERROR_APPLICATION, ClassAuthorization, "%v", err)
+	}
+	return nil
 }
 
 func decodeCall(body []byte) (call, error) {
@@ -227,7 +251,7 @@ func (c *serverConn) write(wire []byte) {
 	defer c.writing.Unlock()
 	err := c.socket.SetWriteDeadline(time.Now().Add(c.server.options.StallTimeout))
 	if err == nil {
-		_, err = c.socket.Write(wire)
+		_, err = c.out.Write(wire)
 	}
 	if err != nil {
 		c.socket.Close()
