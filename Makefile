@@ -5,6 +5,7 @@ export UNDERSTUDY_CACHE
 export CGO_ENABLED ?= 0
 
 PROGRAMS := $(notdir $(wildcard cmd/*))
+GO_BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X understudy/internal/daemon.Version=$(VERSION)'
 LINT_VERSION := v2.14.0
 LINT := $(UNDERSTUDY_CACHE)/tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
@@ -21,13 +22,12 @@ FUZZTIME ?= 30s
 build: $(PROGRAMS:%=bin/%) ## Build the static programs into bin/
 
 bin/%: FORCE
-	CGO_ENABLED=0 go build -ldflags '-s -w -X understudy/internal/daemon.Version=$(VERSION)' -o $@ ./cmd/$*
+	$(GO_BUILD) -o $@ ./cmd/$*
 
 include $(wildcard mk/*.mk)
 
-install: build ## Install the programs under PREFIX (default /usr/local)
-	install -d $(DESTDIR)$(PREFIX)/bin
-	install -m 755 $(PROGRAMS:%=bin/%) $(DESTDIR)$(PREFIX)/bin
+install: build ## Install the programs, units, completion and samples under PREFIX (default /usr/local)
+	scripts/stage bin "$(DESTDIR)$(PREFIX)" "$(abspath $(PREFIX))"
 
 $(LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
@@ -46,7 +46,7 @@ test-unit: test-needs ## Run the tests that need no Java
 test-e2e: test-needs build ## Run the tests against real Hadoop and ZooKeeper
 	UNDERSTUDY_BIN=$(CURDIR)/bin go test -count=1 -p 1 -timeout 30m ./test/e2e/...
 
-demo: ## Fail over a real HDFS cluster on this machine
+demo: ## Run a kill -9 drill on a real HDFS cluster (KEEP=1 leaves it up)
 	@scripts/need $(JAVA_NEEDS)
 	@echo "Building Understudy"
 	@$(MAKE) -s build
@@ -59,8 +59,8 @@ fuzz: ## Run each fuzzer for FUZZTIME (default 30s)
 		echo "$$target"; go test "$${target%%:*}" -run '^$$' -fuzz "^$${target##*:}\$$" -fuzztime $(FUZZTIME); \
 	done
 
-clean: ## Remove bin/
-	rm -rf bin
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-20s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
