@@ -4,9 +4,12 @@ package web
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	stdlog "log"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
 	"golang.org/x/net/netutil"
+	"golang.org/x/time/rate"
 )
 
 const maxConnections = 256
@@ -30,16 +34,38 @@ func Metrics(own ...prometheus.Collector) http.Handler {
 // Serve answers on listener until ctx ends. It bounds connections, headers and
 // idleness, but not responses: a handler that streams sets its own deadlines.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *zap.Logger) error {
+	return ServeTLS(ctx, listener, nil, handler, log)
+}
+
+// ServeTLS is Serve over TLS, unless config is nil.
+func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, handler http.Handler, log *zap.Logger) error {
+	listener = netutil.LimitListener(listener, maxConnections)
+	if config != nil {
+		listener = tls.NewListener(listener, config)
+	}
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       30 * time.Second,
 		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          zap.NewStdLog(log),
+		ErrorLog:          stdlog.New(complaints{log, rate.NewLimiter(rate.Every(10*time.Second), 20)}, "", 0),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
+}
+
+// complaints logs net/http's errors at a bounded rate, since any stranger can fail a handshake.
+type complaints struct {
+	log   *zap.Logger
+	limit *rate.Limiter
+}
+
+func (c complaints) Write(p []byte) (int, error) {
+	if c.limit.Allow() {
+		c.log.Warn("an HTTP connection failed", zap.String("error", strings.TrimSpace(string(p))))
+	}
+	return len(p), nil
 }
