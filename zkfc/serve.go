@@ -24,6 +24,7 @@ import (
 	"understudy/zkfc/control"
 	"understudy/zkfc/core"
 	"understudy/zkfc/history"
+	"understudy/zkfc/status"
 	"understudy/zkfc/znodes"
 )
 
@@ -54,6 +55,7 @@ type controller struct {
 	// None of these is on the path of a failover.
 	zookeeper  *znodes.Shared
 	history    *history.Log
+	surveyor   *status.Surveyor
 	rehearsals *rehearsals
 	drills     *drills
 	http       *httpServer
@@ -109,6 +111,8 @@ func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *
 	c.zookeeper = znodes.NewShared(config.ZooKeeper, log)
 	defer c.zookeeper.Close()
 	c.history = history.NewLog(c.zookeeper, own.historySize, log)
+	c.surveyor = status.NewSurveyor(status.Options{Nameservice: config.Nameservice, ZooKeeper: config.ZooKeeper, Login: identity})
+	defer c.surveyor.Close()
 	c.rehearsals = &rehearsals{c: c, life: ctx}
 	if c.drills, err = newDrills(c, own.drills); err != nil {
 		return err
@@ -121,6 +125,7 @@ func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *
 	ha.RegisterZKFC(server, c)
 	operators := control.Server{IPC: server, Admit: c.admit}
 	c.serveOperators(operators)
+	c.surveyor.Serve(operators)
 	c.drills.serve(operators)
 	// The port is given up only after the last action, so that a successor never overlaps us.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))

@@ -43,7 +43,7 @@ const (
 
 // commands returns the table, in alphabetical order.
 func commands() []command {
-	table := slices.Concat(basicCommands(), operatorCommands(), drillCommands())
+	table := slices.Concat(basicCommands(), operatorCommands(), drillCommands(), []command{historyCommand(), maintenanceCommand()})
 	slices.SortFunc(table, func(a, b command) int { return strings.Compare(a.name, b.name) })
 	return table
 }

@@ -2,70 +2,48 @@ package admin
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"os"
 	"time"
 
-	"go.uber.org/zap"
-
-	"understudy/hdfsconf"
 	"understudy/internal/ha"
-	"understudy/zkfc/core"
+	"understudy/zkfc/control"
 	"understudy/zkfc/znodes"
 )
 
 // lastCall is how long a NameNode said to be fenced gets to show that it is not.
 const lastCall = time.Second
 
-// openElection connects to the nameservice's ZooKeeper. The session ends with ctx, or when the CLI timeout does.
-func (s *session) openElection(ctx context.Context) (*znodes.Session, error) {
-	config, err := s.conf.Controller(s.nameservice, s.nameNodes[0])
-	if err != nil {
-		return nil, badConfig(err)
-	}
-	if !config.Local.AutomaticFailover {
-		return nil, failf("Automatic failover is off for %s (%s), so it has no election.", s.nameservice, hdfsconf.KeyAutomaticFailover)
-	}
-	election, err := znodes.Open(ctx, config.ZooKeeper, zap.NewNop(), func() {})
-	if err != nil {
-		return nil, err
-	}
-	// The client's calls have no deadlines, and fail only once it is closed.
-	time.AfterFunc(max(s.timers.CLITimeout, config.ZooKeeper.SessionTimeout), election.Close)
-	return election, nil
-}
-
-// confirmFenced leaves the operator's word for the controllers. It names the
-// present breadcrumb, so it cannot excuse the fence of any later failover.
 func (s *session) confirmFenced(ctx context.Context) error {
 	id := s.operands[0]
+	config, err := s.election()
+	if err != nil {
+		return err
+	}
+	roll := make(chan rollCall, 1)
+	go func() { roll <- s.callRoll(ctx, config.Nameservice) }()
 	// The breadcrumb may name a NameNode that has left the configuration.
 	if nn, err := s.dial(ctx, id); err == nil {
 		if status, err := nn.status(ctx, lastCall); err == nil && status.State == ha.Active {
 			return failf("%v answers that it is active, so it is not fenced. Stop it, or power off its host, first.", nn)
 		}
 	}
-	election, err := s.openElection(ctx)
+
+	agent, err := (<-roll).agent()
+	switch {
+	case err == nil:
+		ctx, cancel := context.WithTimeout(ctx, orderTimeout)
+		defer cancel()
+		_, err = control.ConfirmFenced.Call(ctx, agent, control.ConfirmFencedRequest{NameNode: id})
+	case errors.Is(err, errNoController):
+		// A firewall must not keep an operator from ending an outage.
+		host, _ := os.Hostname()
+		_, err = inZooKeeper(ctx, config, func(z *znodes.Session) (control.None, error) {
+			return control.None{}, z.ConfirmFenced(id, s.login.User()+" on "+host)
+		})
+	}
 	if err != nil {
 		return err
-	}
-	defer election.Close()
-	view, err := election.Read()
-	switch {
-	case err != nil:
-		return err
-	case !view.Breadcrumb.Exists():
-		return failf("No NameNode is waiting to be fenced.")
-	case view.Breadcrumb.NameNode != id:
-		return failf("The last active was %q, not %s, so there is nothing to confirm about %[2]s.", view.Breadcrumb.NameNode, id)
-	}
-	host, _ := os.Hostname()
-	note := core.Note{
-		NameNode: id, Breadcrumb: view.Breadcrumb.Mzxid, Cause: core.ConfirmedByOp, Proof: core.OperatorProof,
-		Evidence: fmt.Sprintf("by %s on %s", s.client.User, host),
-	}
-	if err := election.Write(nil, view.AtBreadcrumb(core.Check), view.PutNote(note)); err != nil {
-		return fmt.Errorf("%w: the election may have moved on; look at -getAllServiceState", err)
 	}
 	return s.printf("Recorded that %s is fenced. A standby under Understudy's controller will now be promoted.\n", id)
 }

@@ -38,8 +38,11 @@ type Log struct {
 	size      int
 	log       *zap.Logger
 	added     chan struct{}
+	// writer and count make IDs unique, and order the entries of one instant.
+	writer string
 
-	mu sync.Mutex
+	mu    sync.Mutex
+	count int
 	// pending entries wait for ZooKeeper, oldest first.
 	pending []Entry
 	// known holds, by ID, the stored entries that we have read or written. They never change.
@@ -48,7 +51,7 @@ type Log struct {
 
 // NewLog returns a log that keeps the last size entries. It does no I/O.
 func NewLog(zookeeper *znodes.Shared, size int, log *zap.Logger) *Log {
-	return &Log{zookeeper: zookeeper, size: size, log: log, added: make(chan struct{}, 1), known: map[string]Entry{}}
+	return &Log{zookeeper: zookeeper, size: size, log: log, added: make(chan struct{}, 1), writer: rand.Text()[:6], known: map[string]Entry{}}
 }
 
 // Add completes an entry and queues it for Run. It never blocks.
@@ -58,12 +61,10 @@ func (l *Log) Add(e Entry) Entry {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// The ID is chosen here, not by ZooKeeper, so that a write whose reply was lost can be repeated.
 	e.Format, e.At = Format, e.At.UTC()
-	if n := len(l.pending); n > 0 && e.At.Equal(l.pending[n-1].At) {
-		e.At = e.At.Add(time.Nanosecond) // one step of the core can make two records
-	}
-	e.ID = e.At.Format("20060102T150405.000000000Z-") + rand.Text()[:6]
+	l.count++
+	// The ID is chosen here, not by ZooKeeper, so that a write whose reply was lost can be repeated.
+	e.ID = fmt.Sprintf("%s-%s-%06d", e.At.Format("20060102T150405.000000000Z"), l.writer, l.count)
 	l.pending = last(append(l.pending, e), l.size)
 	select {
 	case l.added <- struct{}{}:

@@ -25,6 +25,8 @@ type controller struct {
 	java    bool
 	client  client
 
+	// denied says that it cannot authenticate to its NameNode.
+	denied       bool
 	dead, paused bool
 	inbox        []core.Event // what came while it was paused
 	wakeAt       time.Duration
@@ -187,6 +189,10 @@ func (c *controller) perform(do core.Do) {
 	h, w, e := c.h, c.h.w, errand{c, do.Call}
 	switch t := do.Task.(type) {
 	case core.CheckHealth:
+		if c.denied && h.nn.running {
+			w.after(w.latency(), func() { e.finish(core.Result{Outcome: core.Denied, Detail: "the ticket has expired"}) })
+			return
+		}
 		if h.nn.frozen() && w.chance(0.2) { // its accept queue is full
 			w.after(w.upTo(100*time.Millisecond), func() { e.finish(core.Result{Outcome: core.NotSent, Detail: "connect timed out"}) })
 			return

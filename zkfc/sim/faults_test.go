@@ -136,7 +136,7 @@ func (w *world) fault(mixed bool) {
 			}
 		})
 	}
-	switch w.rng.IntN(17) {
+	switch w.rng.IntN(18) {
 	case 0, 1:
 		h.killNameNode("FAULT")
 		d /= 3
@@ -196,6 +196,8 @@ func (w *world) fault(mixed bool) {
 			w.logf("FAULT: %s is made an observer", h.name)
 			h.nn.state = ha.Observer
 		}
+	case 17:
+		w.hold([]string{"", w.hosts[w.rng.IntN(len(w.hosts))].name}[w.rng.IntN(2)], 3*d)
 	}
 }
 

@@ -16,6 +16,9 @@ func TestStories(t *testing.T) {
 			w.violate("%s is not the sole active after %v", want.name, within)
 		}
 	}
+	failOver := func(to *host) {
+		to.request(func(id core.RequestID) core.Event { return core.GracefulFailover{Request: id} }, func(core.Result) {})
+	}
 	moveBreadcrumb := func(w *world, nameNode, from string) {
 		crumb := w.zk.nodes[core.BreadcrumbNode]
 		crumb.nameNode, crumb.movedFrom = nameNode, from
@@ -96,6 +99,61 @@ func TestStories(t *testing.T) {
 			active.stopController(false)
 			moveBreadcrumb(w, second.name, active.name+":rpc")
 			expect(w, second, 3*sessionTimeout)
+		}},
+		{"an avoided standby is neither chosen nor waited for", []method{sshfence}, func(w *world, active, second, third *host) {
+			second.nn.txID, third.nn.safeModeUntil = 1_000_000, time.Hour
+			w.hold(second.name, time.Hour)
+			w.runFor(2 * time.Second)
+			active.killNameNode("story")
+			expect(w, third, time.Second/2)
+		}},
+		{"an avoided active stays, and nobody can fail over to an avoided standby", []method{sshfence}, func(w *world, active, second, _ *host) {
+			w.hold(active.name, time.Hour)
+			w.hold(second.name, time.Hour)
+			w.runFor(time.Second)
+			active.stopController(false)
+			w.runFor(time.Second)
+			active.startController()
+			failOver(second)
+			expect(w, active, 2*sessionTimeout)
+		}},
+		{"a pause holds a failover back until it expires", []method{sshfence}, func(w *world, active, second, third *host) {
+			third.nn.state = ha.Observer
+			w.hold("", time.Minute)
+			w.runFor(time.Second)
+			active.killNameNode("story")
+			if w.runFor(58 * time.Second); w.promotions != 1 || w.lockHolder() != nil {
+				w.violate("a failover during a pause")
+			}
+			expect(w, second, 3*time.Second/2)
+		}},
+		{"a pause spares a stopped active, which then resumes", []method{sshfence}, func(w *world, active, _, _ *host) {
+			w.hold("", time.Hour)
+			w.runFor(time.Second)
+			active.setStopped(true)
+			w.runFor(time.Minute)
+			active.setStopped(false)
+			expect(w, active, 3*time.Second)
+		}},
+		{"a pause lets the last active return, and an operator fail over", []method{sshfence}, func(w *world, active, second, third *host) {
+			w.hold("", time.Hour)
+			w.runFor(time.Second)
+			active.killNameNode("story")
+			w.runFor(5 * time.Second)
+			active.startNameNode()
+			expect(w, active, 10*time.Second)
+			failOver(second)
+			expect(w, second, 2*time.Second)
+			second.killNameNode("story")
+			w.runFor(5 * time.Second)
+			failOver(third)
+			expect(w, third, 2*time.Second)
+		}},
+		{"credentials that fail cost a live active nothing, and hide no death", []method{sshfence}, func(w *world, active, second, third *host) {
+			third.nn.state, active.controller.denied = ha.Observer, true
+			expect(w, active, 5*w.healthTimeout)
+			active.killNameNode("story")
+			expect(w, second, time.Second/2)
 		}},
 		{"a second controller with the same id takes the lock only once", []method{sshfence}, func(w *world, active, _, _ *host) {
 			first := active.controller

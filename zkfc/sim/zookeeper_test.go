@@ -2,6 +2,7 @@ package sim
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +34,7 @@ type zooKeeper struct {
 	sessions []*session
 	// holding names the present lock, and stays the same when it is adopted.
 	holding int64
+	holds   []core.Hold
 }
 
 func (w *world) lockHolder() *host {
@@ -112,6 +114,15 @@ func (w *world) commit(nodes map[string]znode) {
 		if c := h.controller; c != nil {
 			c.client.changed()
 		}
+	}
+}
+
+// hold is `haadmin -maintenance`: for a NameNode, or with "" a pause.
+func (w *world) hold(nameNode string, d time.Duration) {
+	if w.zk.up {
+		w.logf("maintenance of %q for %v", nameNode, d)
+		w.zk.holds = append(slices.Clone(w.zk.holds), core.Hold{NameNode: nameNode, Since: origin.Add(w.now), Until: origin.Add(w.now + d)})
+		w.commit(w.zk.nodes)
 	}
 }
 
@@ -212,7 +223,7 @@ func (k *client) work() {
 			}
 		}
 		k.whenUsable(func() {
-			viewed.Connected, viewed.View, k.dirty = true, w.view(k.session), false
+			viewed.Connected, viewed.View, viewed.Holds, k.dirty = true, w.view(k.session), w.zk.holds, false
 			w.after(w.latency(), func() {
 				k.busy = false
 				k.c.deliver(viewed)

@@ -23,7 +23,7 @@ func (s *Session) Get(node string) ([]byte, error) {
 	if errors.Is(err, zk.ErrNoNode) {
 		return nil, nil
 	}
-	return data, s.explain(s.path(node), err)
+	return append([]byte{}, data...), s.explain(s.path(node), err)
 }
 
 // List returns a node's children in no order, and none if it does not exist.
