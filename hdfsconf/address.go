@@ -16,7 +16,8 @@ type Address struct {
 // IsZero reports whether the address is not configured.
 func (a Address) IsZero() bool { return a.Host == "" }
 
-func (a Address) isWildcard() bool { return a.Host == "0.0.0.0" || a.Host == "::" }
+// IsWildcard reports whether the host stands for all of a machine's addresses.
+func (a Address) IsWildcard() bool { return a.Host == "0.0.0.0" || a.Host == "::" }
 
 // String returns host:port, or "" for the zero Address.
 func (a Address) String() string {

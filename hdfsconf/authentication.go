@@ -68,13 +68,12 @@ func strongest(allowed []Protection) Protection {
 // Security returns the settings that all programs share.
 func (c *Config) Security() (Security, error) {
 	r := c.Reader()
-	return r.security(), r.Err()
+	return r.security(c.program), r.Err()
 }
 
-func (r *Reader) security() Security {
+func (r *Reader) security(program Program) Security {
 	s := Security{Kerberos: r.kerberos()}
-	// Service ACLs are the server's business, and haadmin serves nothing.
-	if r.conf.program == HAAdmin {
+	if program == HAAdmin {
 		s.Authorization = r.Bool(keyAuthorization)
 	} else {
 		s.Authorization = r.securityFlag(keyAuthorization)

@@ -54,14 +54,7 @@ func (c *Config) Check(only string, fencing FencingCheck) *Report {
 	if k.programs[JournalNode] {
 		k.checkJournalNode(ids)
 	}
-	for _, program := range []Program{HAAdmin, ZKFC, JournalNode} {
-		if k.programs[program] {
-			k.checkSecurity(program)
-		}
-	}
-	if !strings.EqualFold(k.String(KeyRPCProtection), "authentication") && strings.EqualFold(k.String(KeyAuthentication), "simple") {
-		k.warnf(KeyRPCProtection, "has no effect without Kerberos: calls travel unprotected, as they do in Hadoop")
-	}
+	k.describeSecurity()
 	k.report.Files = append(k.report.Files, c.files...)
 	k.report.Errors = append(k.report.Errors, k.errs...)
 	k.report.Warnings = append(k.report.Warnings, k.warnings...)
@@ -117,7 +110,7 @@ func (k *checker) checkAddresses(r *Reader, nn *NameNode, served bool) {
 			continue
 		}
 		listen(key, a, name+"'s "+strings.TrimPrefix(addressKeys[i], "dfs.namenode."))
-		if a.isWildcard() {
+		if a.IsWildcard() {
 			r.warnf(key, "other hosts cannot reach %s; name the host here, and put the wildcard in %s", a.Host, KeyRPCBindHost)
 		}
 		if strings.Contains(a.Host, "_") {
@@ -199,6 +192,9 @@ func (r *Reader) checkQuorum(key string, members []Address, kind string) {
 
 func (k *checker) checkController(r *Reader, ns *Nameservice, nn *NameNode) {
 	ctl := r.controller(ns, nn)
+	if r.kerberos() {
+		r.ServerPrincipal(KeyNameNodePrincipal, KeyServicePattern)
+	}
 	first := &Reader{conf: ns.NameNodes[0].Config, findings: k.findings}
 	mustAgree := func(key string) {
 		if r.String(key) != first.String(key) {
@@ -210,6 +206,9 @@ func (k *checker) checkController(r *Reader, ns *Nameservice, nn *NameNode) {
 	}
 	if nn.AutomaticFailover {
 		k.programs[ZKFC] = true
+		if r.kerberos() {
+			r.identity(ZKFC)
+		}
 		mustAgree(KeyZKParentZnode)
 		r.checkQuorum(KeyZKQuorum, ctl.ZooKeeper.Servers, "ZooKeeper server")
 	}

@@ -22,8 +22,7 @@ func TestCheckFindsEachMistakeOnce(t *testing.T) {
 		KeyNameserviceID + "=test":                                          `error: -D: dfs.nameservice.id: "test" is not listed`,
 		KeyJournalEditsDir + ".prod=edits":                                  "is not an absolute path",
 		KeyHealthInterval + "=1s":                                           "error: -D: " + KeyHealthInterval,
-		KeyAuthentication + "=kerberos":                                     "error: -D: " + KeyAuthentication,
-		KeyHTTPPolicy + "=HTTPS_ONLY":                                       "journalnode does not support HTTPS",
+		KeyAuthentication + "=kerberso":                                     "error: -D: " + KeyAuthentication,
 
 		nn1 + "=0.0.0.0:8020":                      "warning: -D: " + nn1 + ": other hosts cannot reach",
 		KeyAutomaticFailover + "=yes":              `warning: -D: dfs.ha.automatic-failover.enabled: "yes" is neither true nor false, so it counts as false`,

@@ -222,7 +222,7 @@ func (r *Reader) nameNode(nameservice, id string) *NameNode {
 	nn.SharedEdits = r.sharedEdits()
 	web := func(key string, defaultPort int) Address {
 		a := r.Address(key, defaultPort)
-		if a.isWildcard() {
+		if a.IsWildcard() {
 			a.Host = nn.RPC.Host
 		}
 		return a

@@ -52,8 +52,8 @@ func TestDescribesAController(t *testing.T) {
 		ACL:  []ZKACL{{31, "digest", "hdfs:aGFzaA=="}, {1, "world", "anyone"}},
 		Auth: []ZKAuth{{"digest", ctl.ZooKeeper.Auth[0].Secret}}, Retries: 3,
 	})
-	equal(t, ctl.Health, HealthTimers{time.Second, 45 * time.Second, time.Second, time.Second, 1, 20 * time.Second})
-	equal(t, ctl.Failover, FailoverTimers{time.Minute, 5 * time.Second, 1, 20 * time.Second, 20 * time.Second, time.Second})
+	equal(t, ctl.Health, HealthTimers{time.Second, 45 * time.Second, time.Second, 20 * time.Second})
+	equal(t, ctl.Failover, FailoverTimers{time.Minute, 5 * time.Second, 20 * time.Second, 20 * time.Second})
 	if shown := fmt.Sprintf("%v %+v %#v %s", ctl, ctl, ctl, must(json.Marshal(ctl))); strings.Contains(shown, password) {
 		t.Errorf("printing a controller shows its secret: %s", shown)
 	}

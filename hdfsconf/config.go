@@ -28,6 +28,7 @@ type Config struct {
 
 // loaded is what all views of one configuration share.
 type loaded struct {
+	options    Options
 	program    Program
 	dir        string
 	files      []string

@@ -18,8 +18,6 @@ type HealthTimers struct {
 	CheckInterval        time.Duration
 	RPCTimeout           time.Duration
 	ConnectRetryInterval time.Duration
-	SleepAfterDisconnect time.Duration
-	ConnectRetries       int
 	// StacksTimeout bounds the fetch of a thread dump; 0 means fetch none.
 	StacksTimeout time.Duration
 }
@@ -28,10 +26,8 @@ type HealthTimers struct {
 type FailoverTimers struct {
 	NewActiveTimeout     time.Duration // promoting
 	GracefulFenceTimeout time.Duration // asking the old active to step down
-	GracefulFenceRetries int
 	CLITimeout           time.Duration // haadmin's checks
 	ConnectTimeout       time.Duration
-	ConnectRetryInterval time.Duration
 }
 
 // Controller returns the settings for the controller of a NameNode, whose ids
@@ -63,6 +59,9 @@ func (r *Reader) controller(ns *Nameservice, local *NameNode) *Controller {
 	if len(ns.NameNodes) < 2 {
 		r.Failf(suffixed(KeyNameNodes, ns.ID), "HA needs at least two NameNodes")
 	}
+	// We have no use for these, but a mistake in them would bar the way back to Hadoop's.
+	r.Millis(KeyHealthDisconnectSleep)
+	r.Int(KeyHealthConnectRetries)
 	ctl := &Controller{
 		Nameservice: ns,
 		Local:       local,
@@ -70,8 +69,6 @@ func (r *Reader) controller(ns *Nameservice, local *NameNode) *Controller {
 			CheckInterval:        r.Millis(KeyHealthInterval),
 			RPCTimeout:           r.Millis(KeyHealthTimeout),
 			ConnectRetryInterval: r.Millis(KeyHealthConnectInterval),
-			SleepAfterDisconnect: r.Millis(KeyHealthDisconnectSleep),
-			ConnectRetries:       r.Int(KeyHealthConnectRetries),
 			StacksTimeout:        r.Millis(KeyStacksTimeout),
 		},
 		Failover:       r.failoverTimers(),
@@ -90,12 +87,13 @@ func (c *Config) FailoverTimers() (FailoverTimers, error) {
 }
 
 func (r *Reader) failoverTimers() FailoverTimers {
+	// These two are only checked, as in controller.
+	r.Int(KeyGracefulFenceRetries)
+	r.Millis(KeyConnectRetryInterval)
 	return FailoverTimers{
 		NewActiveTimeout:     r.Millis(KeyNewActiveTimeout),
 		GracefulFenceTimeout: r.Millis(KeyGracefulFenceTimeout),
-		GracefulFenceRetries: r.Int(KeyGracefulFenceRetries),
 		CLITimeout:           r.Millis(KeyCLITimeout),
 		ConnectTimeout:       r.Millis(KeyConnectTimeout),
-		ConnectRetryInterval: r.Millis(KeyConnectRetryInterval),
 	}
 }

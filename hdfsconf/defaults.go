@@ -15,6 +15,9 @@ var coreDefaults = map[string]string{
 	keyHTTPFilters:        staticUserFilter,
 	keyHTTPAuthentication: "simple",
 	keyHTTPAnonymous:      "true",
+	KeyFallbackToSimple:   "false",
+	KeyAuthToLocalStyle:   "hadoop",
+	keyGroupsCache:        "300",
 	keyStaticGroups:       "dr.who=;",
 
 	KeyConnectTimeout:                            "20000",

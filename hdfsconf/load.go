@@ -33,7 +33,7 @@ type loader struct {
 // A mistake in a file is returned as an *Error.
 func Load(opts Options) (*Config, error) {
 	l := &loader{
-		loaded:    &loaded{program: opts.Program, entries: map[string]Value{}, lookupEnv: opts.LookupEnv},
+		loaded:    &loaded{options: opts, program: opts.Program, entries: map[string]Value{}, lookupEnv: opts.LookupEnv},
 		final:     map[string]Origin{},
 		bytesLeft: maxTotalBytes,
 	}

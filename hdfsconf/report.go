@@ -1,6 +1,9 @@
 package hdfsconf
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Report is the cluster that a configuration describes, and its mistakes. It
 // holds no secret.
@@ -8,6 +11,8 @@ type Report struct {
 	Files        []string            `json:"files"`
 	Nameservices []NameserviceReport `json:"nameservices"`
 	JournalNode  []Setting           `json:"journalnode"`
+	// Security holds the shared settings, and the rules of hadoop-policy.xml if they apply.
+	Security []Setting `json:"security"`
 	// Errors stop a program or a failover; Warnings do not.
 	Errors   []*Error `json:"errors"`
 	Warnings []*Error `json:"warnings"`
@@ -40,7 +45,7 @@ type Setting struct {
 
 // NewReport returns a report of nothing, whose lists marshal as [] and not null.
 func NewReport() *Report {
-	return &Report{Files: []string{}, Nameservices: []NameserviceReport{}, JournalNode: []Setting{}, Errors: []*Error{}, Warnings: []*Error{}}
+	return &Report{Files: []string{}, Nameservices: []NameserviceReport{}, JournalNode: []Setting{}, Security: []Setting{}, Errors: []*Error{}, Warnings: []*Error{}}
 }
 
 // The keys that a Report shows, in order. Addresses of the first kind count
@@ -55,6 +60,11 @@ var (
 	controllerKeys = []string{
 		KeyZKFCPort, KeyZKQuorum, KeyZKSessionTimeout, KeyZKParentZnode, KeyZKACL, KeyZKAuth,
 		KeyHealthInterval, KeyHealthTimeout, KeyAdministrators,
+	}
+	securityKeys = []string{KeyAuthentication, keyAuthorization, keyGroupMapping, keyCredentialProviders}
+	kerberosKeys = []string{
+		KeyRPCProtection, KeyFallbackToSimple, KeyAuthToLocal, KeyAuthToLocalStyle, KeyServicePattern,
+		KeyNameNodePrincipal + ".pattern", KeyJournalPrincipal, KeyJournalPrincipal + ".pattern", KeyJournalKeytab, keyDataTransferProtection,
 	}
 	journalKeys = []string{
 		KeyJournalEditsDir, KeyJournalRPCAddress, KeyJournalHTTPAddress,
@@ -72,6 +82,9 @@ func (r *Reader) describe(nn *NameNode, fencing string) NameNodeReport {
 	if nn.AutomaticFailover {
 		report.Controller = nn.ZKFC.String()
 		keys = slices.Concat(keys, controllerKeys)
+	}
+	if r.kerberos() {
+		keys = slices.Concat(keys, []string{KeyNameNodePrincipal, KeyNameNodeKeytab})
 	}
 	for _, key := range keys {
 		if key == KeyHTTPAddress && nn.HTTP.IsZero() || key == KeyHTTPSAddress && nn.HTTPS.IsZero() {
@@ -91,7 +104,7 @@ func (r *Reader) appendSetting(settings []Setting, name, key string) []Setting {
 		return settings
 	}
 	shown := v.String()
-	if name == KeyZKACL && trim(v.Text) == coreDefaults[KeyZKACL] {
+	if name == KeyZKACL && trim(v.Text) == coreDefaults[KeyZKACL] || name == keyCredentialProviders && !strings.Contains(v.Text, "@") {
 		shown = trim(v.Text)
 	}
 	return append(settings, Setting{Name: name, Key: v.Key, Value: shown, Origin: v.Origin})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,6 +53,21 @@ func (a Address) HostName(ctx context.Context) string {
 		return host
 	}
 	return name
+}
+
+// CanonicalName returns the name that the host's address resolves to and back
+// from, as Kerberos names a server, or else the host as given. A wildcard
+// stands for this machine.
+func (a Address) CanonicalName(ctx context.Context) string {
+	if a.IsZero() || a.IsWildcard() {
+		a.Host, _ = os.Hostname()
+	}
+	if ip := a.IP(ctx); ip.IsValid() {
+		if name := (Address{Host: ip.String()}).HostName(ctx); name != ip.String() {
+			return name
+		}
+	}
+	return a.Host
 }
 
 // JavaString writes the address as Java does: host/ip:port. It makes no reverse

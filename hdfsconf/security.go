@@ -5,10 +5,8 @@ import (
 )
 
 const (
-	keyAuthorization       = "hadoop.security.authorization"
-	keyGroupMapping        = "hadoop.security.group.mapping"
-	keyCredentialProviders = "hadoop.security.credential.provider.path"
-	keyClearTextFallback   = "hadoop.security.credential.clear-text-fallback"
+	keyAuthorization = "hadoop.security.authorization"
+	keySASLResolver  = "hadoop.security.saslproperties.resolver.class"
 )
 
 // CheckSecurity refuses the security settings that the Program given to Load
@@ -26,19 +24,18 @@ func (c *Config) CheckSecurity() error {
 }
 
 func (r *Reader) checkSecurity(program Program) {
-	if v := r.Value(KeyAuthentication); strings.EqualFold(trim(v.Text), "kerberos") {
-		r.fail(v.errorf("Understudy does not support Kerberos and will not run without it; use Hadoop's own programs on this cluster"))
-	} else if !strings.EqualFold(trim(v.Text), "simple") {
-		r.reject(v, trim(v.Text), "simple or kerberos")
+	security := r.security(program)
+	if v := r.Value(keySASLResolver); security.Kerberos && trim(v.Text) != "" && trim(v.Text) != "org.apache.hadoop.security.SaslPropertiesResolver" {
+		r.fail(v.errorf("%s cannot run a Java class to choose each peer's protection; start it with -D %s= -D %s=LEVEL, naming the level that it must use", program, keySASLResolver, KeyRPCProtection))
 	}
 	// Service ACLs are the server's business, and haadmin serves nothing.
-	if program != HAAdmin && r.securityFlag(keyAuthorization) {
-		r.unsupported(r.Value(keyAuthorization), program, "service authorization (hadoop-policy.xml)")
+	if security.Authorization && program != HAAdmin {
+		r.policy(program)
 	}
 	switch program {
 	case ZKFC:
 		r.checkZooKeeperSecurity()
-		r.checkGroupMapping()
+		r.AccessList(KeyAdministrators)
 	case JournalNode:
 		r.checkHTTPSecurity()
 	}
@@ -56,16 +53,4 @@ func (r *Reader) securityFlag(key string) bool {
 
 func (r *Reader) unsupported(v Value, program Program, feature string) {
 	r.fail(v.errorf("%s does not support %s and will not run without it; use Hadoop's own `hdfs %s` with this setting", program, feature, program))
-}
-
-// checkGroupMapping refuses administrators' groups that the operating system does not decide.
-func (r *Reader) checkGroupMapping() {
-	if len(r.accessList(KeyAdministrators).Groups) == 0 {
-		return
-	}
-	switch strings.TrimPrefix(r.String(keyGroupMapping), "org.apache.hadoop.security.") {
-	case "", "JniBasedUnixGroupsMappingWithFallback", "JniBasedUnixGroupsMapping", "ShellBasedUnixGroupsMapping":
-	default:
-		r.Failf(keyGroupMapping, "zkfc takes groups from the operating system only; name users instead of groups in %s", KeyAdministrators)
-	}
 }

@@ -13,11 +13,18 @@ func TestRefusesSecurityThatItCannotHonour(t *testing.T) {
 	// The first setting is the one to blame.
 	for settings, refusers := range map[string][]Program{
 		KeyAuthentication + "=SIMPLE":    nil,
-		KeyAuthentication + "= Kerberos": all,
+		KeyAuthentication + "= Kerberos": nil,
 		KeyAuthentication + "=kerberso":  all,
 		KeyAuthentication + "=${env.A}":  all,
 		keyAuthorization + "=${env.A}":   {ZKFC, JournalNode},
-		keyAuthorization + "=TRUE":       {ZKFC, JournalNode},
+		keyAuthorization + "=TRUE":       nil,
+
+		keySASLResolver + "=com.example.Resolver":                                                                                  nil,
+		keySASLResolver + "=com.example.Resolver|" + KeyAuthentication + "=kerberos":                                               all,
+		KeyRPCProtection + "=privacy,secrecy|" + KeyAuthentication + "=kerberos":                                                   all,
+		"security.zkfc.protocol.hosts=10.0.0.0/33|" + keyAuthorization + "=true":                                                   controller,
+		KeyJournalACL + ".blocked=${BANNED}|" + keyAuthorization + "=true":                                                         journal,
+		keyGroupMapping + "=org.apache.hadoop.security.LdapGroupsMapping|" + KeyJournalACL + "= ops|" + keyAuthorization + "=true": journal,
 
 		keyZKTLS + "=true":                          controller,
 		keyZKFCTLS + "=true":                        controller,
@@ -36,12 +43,12 @@ func TestRefusesSecurityThatItCannotHonour(t *testing.T) {
 		keyGroupMapping + "=org.apache.hadoop.security.LdapGroupsMapping|" + KeyAdministrators + "= ops": controller,
 		keyGroupMapping + "=org.apache.hadoop.security.LdapGroupsMapping|" + KeyAdministrators + "=bob":  nil,
 
-		KeyHTTPPolicy + "=HTTPS_ONLY":                     journal,
-		KeyHTTPPolicy + "=http_and_https":                 journal,
+		KeyHTTPPolicy + "=HTTPS_ONLY":                     nil,
+		KeyHTTPPolicy + "=http_and_https":                 nil,
 		keyHTTPFilters + "=com.example.SSO":               journal,
 		authFilter:                                        nil,
 		keyHTTPAuthentication + "=kerberos|" + authFilter: journal,
-		keyHTTPAnonymous + "=false|" + authFilter:         journal,
+		keyHTTPAnonymous + "=false|" + authFilter:         nil,
 	} {
 		for _, program := range all {
 			want := ""

@@ -16,8 +16,8 @@ func (k *checker) checkKeyNames() {
 			nameNodes[ns+"."+id] = true
 		}
 	}
-	known := slices.Concat(addressKeys, nameNodeKeys, controllerKeys, journalKeys, perNameNodeKeys,
-		[]string{KeyNameservices, KeyNameserviceID, KeyNameNodes, KeyNameNodeID, keyAuthentication, keyAuthorization, keyProxyProvider},
+	known := slices.Concat(addressKeys, nameNodeKeys, controllerKeys, journalKeys, perNameNodeKeys, securityKeys, kerberosKeys,
+		[]string{KeyNameservices, KeyNameserviceID, KeyNameNodes, KeyNameNodeID, keyProxyProvider},
 		slices.Collect(maps.Keys(coreDefaults)), slices.Collect(maps.Keys(hdfsDefaults)))
 	slices.Sort(known)
 	isKnown := map[string]bool{}

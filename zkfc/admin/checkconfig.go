@@ -105,6 +105,7 @@ func formatReport(report *hdfsconf.Report) string {
 		}
 	}
 	section("JournalNodes", report.JournalNode)
+	section("Security", report.Security)
 	_ = table.Flush()
 
 	for _, warning := range report.Warnings {
