@@ -41,6 +41,8 @@ type Options struct {
 	JournalNodes []Impl
 	// DataNode adds a DataNode, without which files can hold no bytes.
 	DataNode bool
+	// Secure, if set, gives the cluster a KDC and certificates, and turns on all protection.
+	Secure *Security
 	// Conf is added to every node's hdfs-site.xml, over the harness's own keys.
 	Conf map[string]string
 	// Benchmark runs the JVMs with their default compilers and collector.
@@ -66,6 +68,8 @@ type Cluster struct {
 	Controllers  []*Controller // Controllers[i] looks after NameNodes[i]
 	DataNode     *DataNode
 	ZooKeeper    *ensemble.Ensemble
+	// Realm is nil unless the cluster is secure.
+	Realm *Realm
 	// Conf holds the keys that all nodes share. A node reads it each time it starts.
 	Conf map[string]string
 
@@ -109,6 +113,9 @@ func New(t stock.T, options Options) *Cluster {
 	stock.Exclusive(t)
 	t.Cleanup(c.keepLogs)
 
+	if options.Secure != nil {
+		c.Realm = c.newRealm(*options.Secure)
+	}
 	if zk := options.ZooKeeper; zk.Kind != "" {
 		zk.Dir, zk.FullSpeed = c.Dir, options.Benchmark
 		for i := range max(1, zk.Voters) {

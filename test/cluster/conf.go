@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"encoding/xml"
+	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -41,7 +43,7 @@ func (c *Cluster) sharedConf() map[string]string {
 	for _, nn := range c.NameNodes {
 		ids = append(ids, nn.Name)
 		conf[nn.Key("dfs.namenode.rpc-address")] = nn.RPC
-		conf[nn.Key("dfs.namenode.http-address")] = nn.HTTP
+		conf[nn.Key("dfs.namenode."+c.Scheme()+"-address")] = nn.HTTP
 	}
 	for _, jn := range c.JournalNodes {
 		journals = append(journals, jn.RPC)
@@ -53,6 +55,9 @@ func (c *Cluster) sharedConf() map[string]string {
 		conf["ha.zookeeper.quorum"] = c.ZooKeeper.ConnectString()
 		conf[controller.NameNode.Key("dfs.ha.zkfc.port")] = strconv.Itoa(controller.Port)
 	}
+	if c.Realm != nil {
+		maps.Copy(conf, c.Realm.conf(c.Dir))
+	}
 	maps.Copy(conf, c.options.Conf)
 	return conf
 }
@@ -60,6 +65,30 @@ func (c *Cluster) sharedConf() map[string]string {
 // writeConf makes dir a HADOOP_CONF_DIR holding the shared keys and then own.
 func (c *Cluster) writeConf(dir string, own map[string]string) string {
 	c.t.Helper()
+	conf := maps.Clone(c.Conf)
+	maps.Copy(conf, own)
+	// Parts of Hadoop that know nothing of HDFS read core-site.xml alone.
+	core, hdfs := map[string]string{}, map[string]string{}
+	for key, value := range conf {
+		if strings.HasPrefix(key, "dfs.") {
+			hdfs[key] = value
+		} else {
+			core[key] = value
+		}
+	}
+	files := c.Realm.files()
+	files["core-site.xml"], files["hdfs-site.xml"] = core, hdfs
+	for name, keys := range files {
+		WriteXML(c.t, filepath.Join(dir, name), keys)
+	}
+	stock.WriteFile(c.t, filepath.Join(dir, "log4j.properties"), log4jProperties)
+	return dir
+}
+
+// WriteXML writes a configuration file in Hadoop's format. A process that is
+// reading the file meanwhile sees the old or the new one.
+func WriteXML(t stock.T, path string, keys map[string]string) {
+	t.Helper()
 	type property struct {
 		Name  string `xml:"name"`
 		Value string `xml:"value"`
@@ -67,24 +96,17 @@ func (c *Cluster) writeConf(dir string, own map[string]string) string {
 	type configuration struct {
 		Properties []property `xml:"property"`
 	}
-	conf := maps.Clone(c.Conf)
-	maps.Copy(conf, own)
-	// Parts of Hadoop that know nothing of HDFS read core-site.xml alone.
-	files := map[string]*configuration{"core-site.xml": {}, "hdfs-site.xml": {}}
-	for _, key := range slices.Sorted(maps.Keys(conf)) {
-		file := files["core-site.xml"]
-		if strings.HasPrefix(key, "dfs.") {
-			file = files["hdfs-site.xml"]
-		}
-		file.Properties = append(file.Properties, property{key, conf[key]})
+	var file configuration
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		file.Properties = append(file.Properties, property{key, keys[key]})
 	}
-	for name, file := range files {
-		text, err := xml.MarshalIndent(file, "", "  ")
-		stock.Check(c.t, err)
-		stock.WriteFile(c.t, filepath.Join(dir, name), string(text)+"\n")
+	text, err := xml.MarshalIndent(file, "", "  ")
+	stock.Check(t, err)
+	if old, _ := os.ReadFile(path); string(old) != string(text)+"\n" {
+		draft := fmt.Sprintf("%s.%d", path, serial.Add(1))
+		stock.WriteFile(t, draft, string(text)+"\n")
+		stock.Check(t, os.Rename(draft, path))
 	}
-	stock.WriteFile(c.t, filepath.Join(dir, "log4j.properties"), log4jProperties)
-	return dir
 }
 
 // ConfDir returns a HADOOP_CONF_DIR for clients and tools, with Conf as it is now.

@@ -17,12 +17,15 @@ type Controller struct {
 	Impl     Impl
 	NameNode *NameNode
 	Port     int
+	// HTTP is where our controller serves its page.
+	HTTP string
 	// Flags are given to our `zkfc start`.
 	Flags []string
 }
 
 func (c *Cluster) newController(nn *NameNode, impl Impl) *Controller {
 	controller := &Controller{Node: c.newNode("zkfc-"+nn.Name, nn.Host), Impl: impl, NameNode: nn, Port: stock.Port(c.t)}
+	controller.HTTP, controller.tapped = controller.webAddress(), true
 	controller.Conf["dfs.ha.namenode.id"] = nn.Name
 	return controller
 }
@@ -34,7 +37,7 @@ func (z *Controller) Command(args ...string) *exec.Cmd {
 	}
 	cmd := z.Program("zkfc", args...)
 	// The host keys that it records stay out of the user's home.
-	cmd.Env = append(cmd.Env, "UNDERSTUDY_FENCE_KNOWN_HOSTS="+filepath.Join(z.Dir, "known_hosts"))
+	cmd.Env = append(cmd.Env, "UNDERSTUDY_FENCE_KNOWN_HOSTS="+filepath.Join(z.Dir, "known_hosts"), "UNDERSTUDY_HTTP_ADDRESS="+z.HTTP)
 	return cmd
 }
 

@@ -13,9 +13,8 @@ func (c *Cluster) newDataNode() *DataNode {
 	dn := &DataNode{c.newNode("dn1", c.options.Place("dn1"))}
 	dn.Conf["dfs.datanode.data.dir"] = filepath.Join(dn.Dir, "data")
 	dn.Conf["dfs.datanode.hostname"] = dn.Host.IP()
-	for _, key := range []string{"address", "http.address", "ipc.address"} {
-		dn.Conf["dfs.datanode."+key] = dn.freeAddress()
-	}
+	dn.Conf["dfs.datanode.address"], dn.Conf["dfs.datanode.ipc.address"] = dn.freeAddress(), dn.freeAddress()
+	dn.Conf["dfs.datanode."+c.Scheme()+".address"] = dn.webAddress()
 	return dn
 }
 

@@ -14,10 +14,11 @@ type JournalNode struct {
 
 func (c *Cluster) newJournalNode(name string, impl Impl) *JournalNode {
 	jn := &JournalNode{Node: c.newNode(name, c.options.Place(name)), Impl: impl}
-	jn.RPC, jn.HTTP, jn.EditsDir = jn.freeAddress(), jn.freeAddress(), filepath.Join(jn.Dir, "edits")
+	jn.tapped = true
+	jn.RPC, jn.HTTP, jn.EditsDir = jn.freeAddress(), jn.webAddress(), filepath.Join(jn.Dir, "edits")
 	jn.Conf["dfs.journalnode.rpc-address"] = jn.RPC
-	jn.Conf["dfs.journalnode.http-address"] = jn.HTTP
-	jn.Conf["dfs.journalnode.http-bind-host"] = jn.Host.IP()
+	jn.Conf["dfs.journalnode."+c.Scheme()+"-address"] = jn.HTTP
+	jn.Conf["dfs.journalnode."+c.Scheme()+"-bind-host"] = jn.Host.IP()
 	jn.Conf["dfs.journalnode.edits.dir"] = jn.EditsDir
 	return jn
 }

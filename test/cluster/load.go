@@ -15,7 +15,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
-	"understudy/internal/ha"
+	"understudy/internal/ipc"
 	"understudy/test/stock"
 )
 
@@ -23,14 +23,19 @@ import (
 // gives up on a call after timeout. It backs off for 5 s after any failure, so
 // take a new one then.
 func (nn *NameNode) Client(timeout time.Duration) (*hdfs.Client, error) {
-	user, err := ha.UserName()
-	if err != nil {
-		return nil, err
+	identity, protection := nn.c.IPCClient(), ""
+	identity.Dial = (&net.Dialer{Timeout: min(timeout, time.Second)}).DialContext
+	if nn.c.Realm != nil {
+		protection = dataTransferProtection
 	}
-	dial := (&net.Dialer{Timeout: min(timeout, time.Second)}).DialContext
 	return hdfs.NewClient(hdfs.ClientOptions{
-		Addresses: []string{nn.RPC}, User: user,
-		NamenodeDialFunc: dial, DatanodeDialFunc: dial,
+		Addresses: []string{nn.RPC}, User: identity.User,
+		NamenodeDialFunc: func(ctx context.Context, _, addr string) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, timeout)
+			defer cancel()
+			return ipc.Tunnel(ctx, addr, "org.apache.hadoop.hdfs.protocol.ClientProtocol", identity)
+		},
+		DatanodeDialFunc: identity.Dial, DataTransferProtection: protection,
 		NamenodeReadTimeout: timeout, NamenodeWriteTimeout: timeout,
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"understudy/internal/ha"
-	"understudy/internal/ipc"
 	"understudy/test/stock"
 )
 
@@ -31,7 +30,7 @@ type NameNode struct {
 
 func (c *Cluster) newNameNode(name string) *NameNode {
 	nn := &NameNode{Node: c.newNode(name, c.options.Place(name))}
-	nn.RPC, nn.HTTP, nn.NameDir = nn.freeAddress(), nn.freeAddress(), filepath.Join(nn.Dir, "name")
+	nn.RPC, nn.HTTP, nn.NameDir = nn.freeAddress(), nn.webAddress(), filepath.Join(nn.Dir, "name")
 	nn.Conf["dfs.namenode.name.dir"] = "file://" + nn.NameDir
 	return nn
 }
@@ -66,9 +65,9 @@ func (nn *NameNode) MustRun(args ...string) {
 
 // Service returns a client for the HA calls; the caller closes it.
 func (nn *NameNode) Service() *ha.ServiceClient {
-	user, err := ha.UserName()
-	stock.Check(nn.c.t, err)
-	return ha.NewServiceClient(nn.RPC, ipc.ClientOptions{User: user, ConnectTimeout: time.Second})
+	options := nn.c.IPCClient()
+	options.ConnectTimeout = time.Second
+	return ha.NewServiceClient(nn.RPC, options)
 }
 
 // Status asks the NameNode, giving it 3 s.

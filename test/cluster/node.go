@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -24,6 +23,8 @@ type Node struct {
 	OnLaunch func()
 
 	c *Cluster
+	// tapped counts the node in Realm.DaemonRequests.
+	tapped bool
 }
 
 func (c *Cluster) newNode(name string, host stock.Host) Node {
@@ -37,12 +38,20 @@ func (n *Node) ConfDir() string { return n.c.writeConf(filepath.Join(n.Dir, "con
 
 // Java returns the command that runs one of Hadoop's classes as this node.
 func (n *Node) Java(class string, args ...string) *exec.Cmd {
-	return n.Host.Place(n.c.java(n.ConfDir(), n.JVMFlags, class, args))
+	flags := n.JVMFlags
+	if n.c.Realm != nil && n.tapped {
+		flags = append([]string{"-Djava.security.krb5.conf=" + n.c.Realm.tap.conf}, flags...)
+	}
+	return n.Host.Place(n.c.java(n.ConfDir(), flags, class, args))
 }
 
 // Program returns the command that runs one of our programs as this node.
 func (n *Node) Program(name string, args ...string) *exec.Cmd {
-	return n.Host.Place(n.c.program(n.ConfDir(), name, args))
+	cmd := n.c.program(n.ConfDir(), name, args)
+	if n.c.Realm != nil && n.tapped {
+		cmd.Env = append(cmd.Env, "KRB5_CONFIG="+n.c.Realm.tap.conf)
+	}
+	return n.Host.Place(cmd)
 }
 
 func (n *Node) launch(cmd *exec.Cmd) {
@@ -75,11 +84,16 @@ func (c *Cluster) java(confDir string, own []string, class string, args []string
 	if !c.options.Benchmark {
 		flags = slices.Concat(flags, stock.QuickStart, c.sharedClasses())
 	}
-	return stock.Java(c.hadoop.With(confDir), append(flags, own...), class, args...)
+	if c.Realm != nil {
+		flags = append(flags, c.Realm.JavaFlag())
+	}
+	cmd := stock.Java(c.hadoop.With(confDir), append(flags, own...), class, args...)
+	cmd.Env = c.environment()
+	return cmd
 }
 
 func (c *Cluster) program(confDir, name string, args []string) *exec.Cmd {
 	cmd := exec.Command(stock.Binary(c.t, name), args...)
-	cmd.Env = append(os.Environ(), "HADOOP_CONF_DIR="+confDir)
+	cmd.Env = append(c.environment(), "HADOOP_CONF_DIR="+confDir)
 	return cmd
 }
