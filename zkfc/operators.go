@@ -34,11 +34,6 @@ func (c *controller) serveOperators(server control.Server) {
 		defer cancel()
 		return c.history.Read(ctx, r.Last), nil
 	})
-	control.Handle(server, control.GetHolds, func(ctx context.Context, _ string, _ control.None) ([]core.Hold, error) {
-		ctx, cancel := context.WithTimeout(ctx, orderTimeout)
-		defer cancel()
-		return znodes.With(ctx, c.zookeeper, (*znodes.Session).Holds)
-	})
 	control.Handle(server, control.Maintain, c.maintain)
 	control.Handle(server, control.ConfirmFenced, c.confirmFenced)
 }

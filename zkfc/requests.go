@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 
@@ -62,7 +63,8 @@ func (c *controller) GracefulFailover(ctx context.Context) error {
 // admit lets in the controller's own user and the cluster's administrators, and names the caller.
 func (c *controller) admit(ctx context.Context) (string, error) {
 	caller := ipc.CallerOf(ctx)
-	name := plain.Line(fmt.Sprintf("%.100s at %v", cmp.Or(caller.Principal, caller.User), caller.Addr))
+	host, _, _ := net.SplitHostPort(caller.Addr.String())
+	name := plain.Line(fmt.Sprintf("%.200s at %s", cmp.Or(caller.Principal, caller.User), host))
 	if caller.User != c.login.User() && !c.config.Administrators.Allows(ctx, caller.User) {
 		c.log.Warn("refused a request from " + name)
 		return "", ipc.Errorf(ipc.ClassAccessControl, "Disallowed RPC access from %s. Not listed in %s", name, hdfsconf.KeyAdministrators)

@@ -70,6 +70,8 @@ func askAll[Request, Reply any](ctx context.Context, s *session, ns *hdfsconf.Na
 // rollCall is how each controller answered.
 type rollCall []answer[control.Report]
 
+func isConnected(a answer[control.Report]) bool { return a.err == nil && a.reply.Connected }
+
 func (s *session) callRoll(ctx context.Context, ns *hdfsconf.Nameservice) (roll rollCall) {
 	answers := askAll(ctx, s, ns, rollCallTimeout, control.GetReport, control.None{})
 	for range ns.NameNodes {

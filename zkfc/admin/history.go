@@ -80,7 +80,7 @@ func formatHistory(listing history.Listing) string {
 	var text strings.Builder
 	for _, e := range listing.Entries {
 		fmt.Fprintf(&text, "%s  %s\n", e.At.Local().Format("2006-01-02 15:04:05.000 MST"), plain.Line(e.Summary))
-		if e.Actor != "" {
+		if !strings.Contains(e.Summary, e.Actor) {
 			fmt.Fprintf(&text, "    by %s\n", plain.Line(e.Actor))
 		}
 		if len(e.Phases) > 0 {

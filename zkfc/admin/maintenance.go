@@ -109,23 +109,41 @@ func (s *session) maintenance(ctx context.Context) error {
 
 // maintain carries out the request, if any, and returns the holds in force.
 func (s *session) maintain(ctx context.Context, config *hdfsconf.Controller, roll rollCall, request *control.MaintainRequest) ([]core.Hold, error) {
-	agent, err := roll.agent()
-	if err != nil && request != nil {
-		return nil, err
-	}
-	if err != nil {
+	if request == nil {
+		if i := slices.IndexFunc(roll, isConnected); i >= 0 {
+			return roll[i].reply.Holds, nil
+		}
 		return inZooKeeper(ctx, config, (*znodes.Session).Holds)
+	}
+	agent, err := roll.agent()
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, orderTimeout)
 	defer cancel()
-	if request == nil {
-		return control.GetHolds.Call(ctx, agent, control.None{})
-	}
 	reply, err := control.Maintain.Call(ctx, agent, *request)
-	if err == nil && !reply.Changed {
+	if err != nil {
+		return nil, err
+	}
+	if !reply.Changed {
 		s.warnf("there was no such hold to lift.")
 	}
-	return reply.Holds, err
+	s.awaitHolds(ctx, roll, reply.Holds)
+	return reply.Holds, nil
+}
+
+// awaitHolds returns once the controllers have read them, so that the operator's next step finds them in force.
+func (s *session) awaitHolds(ctx context.Context, roll rollCall, holds []core.Hold) {
+	ctx, cancel := context.WithTimeout(ctx, 2*rollCallTimeout)
+	defer cancel()
+	for _, a := range roll {
+		for isConnected(a) && !slices.EqualFunc(core.InForce(a.reply.Holds, time.Now()), core.InForce(holds, time.Now()), core.Hold.Equal) {
+			time.Sleep(2 * time.Millisecond)
+			if a.reply, a.err = control.GetReport.Call(ctx, a.controller, control.None{}); a.err != nil {
+				s.warnf("%s's controller has yet to see the change.", a.nameNode)
+			}
+		}
+	}
 }
 
 func (s *session) printMaintenance(result maintenanceResult) error {

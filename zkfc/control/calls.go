@@ -15,7 +15,6 @@ const (
 	// Rehearse repeats the fencing rehearsals and the tests of credentials, and then reports.
 	Rehearse      Method[None, Report]                    = "rehearse"
 	GetHistory    Method[HistoryRequest, history.Listing] = "history"
-	GetHolds      Method[None, []core.Hold]               = "holds"
 	Maintain      Method[MaintainRequest, MaintainReply]  = "maintain"
 	ConfirmFenced Method[ConfirmFencedRequest, None]      = "confirmFenced"
 )

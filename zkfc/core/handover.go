@@ -7,10 +7,16 @@ import (
 	"understudy/internal/ha"
 )
 
+// recheckTimeout is how long a NameNode that we believe unhealthy has to show that it is back.
+const recheckTimeout = 500 * time.Millisecond
+
+const noTarget = ". Cannot be failover target"
+
 type handoverStage int
 
 const (
-	checkingJournal handoverStage = iota
+	checkingSelf handoverStage = iota
+	checkingJournal
 	cedingStandbys
 	cedingHolder
 	awaitingPromotion
@@ -23,8 +29,9 @@ type handover struct {
 	caller   string
 	holder   Lock
 	stage    handoverStage
-	deadline time.Time
-	failure  string
+	// The NameNode has until recheckBy to be found healthy.
+	recheckBy, deadline time.Time
+	failure             string
 	// calls and asked have an entry for each peer.
 	calls []call
 	asked []bool
@@ -37,8 +44,8 @@ func (c *Controller) gracefulFailover(e GracefulFailover) {
 	case c.handover != nil:
 		c.handover.requests = append(c.handover.requests, e.Request)
 		return
-	case c.ineligible() != "":
-		refusal = c.ineligible() + ". Cannot be failover target"
+	case c.local.healthy() && c.ineligible() != "":
+		refusal = c.ineligible() + noTarget
 	case !c.election.connected:
 		refusal = c.config.Self + "'s controller cannot reach ZooKeeper"
 	case len(c.cession.requests) > 0:
@@ -55,8 +62,8 @@ func (c *Controller) gracefulFailover(e GracefulFailover) {
 	c.say("%s asks for a graceful failover to %s", e.Caller, c.config.Self)
 	h := &handover{requests: []RequestID{e.Request}, caller: e.Caller, holder: lock, calls: make([]call, len(c.peers)), asked: make([]bool, len(c.peers))}
 	h.deadline = c.now.Add(2*c.config.StepDownTimeout + c.config.PromoteTimeout)
-	if lock.NameNode == c.config.Self {
-		h.stage = awaitingPromotion
+	if !c.local.healthy() {
+		h.recheckBy, c.local.nextCheck = c.now.Add(recheckTimeout), c.now
 	}
 	c.handover, c.cession.until, c.election.abstainUntil = h, time.Time{}, time.Time{}
 }
@@ -76,6 +83,16 @@ func (c *Controller) serveHandover() {
 			}
 			c.handover = nil
 			return
+		}
+		if h.stage == checkingSelf {
+			if !c.local.healthy() && !c.due(h.recheckBy) {
+				return
+			}
+			if h.stage++; c.ineligible() != "" {
+				h.failure = c.ineligible() + noTarget
+			} else if h.holder.NameNode == c.config.Self {
+				h.stage = awaitingPromotion
+			}
 		}
 		if c.judgeHandover(h) {
 			// Waiting for these lets a failover straight back find everyone in the election.

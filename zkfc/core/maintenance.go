@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -20,6 +21,16 @@ type Hold struct {
 
 // InForce reports whether the hold has yet to expire.
 func (h Hold) InForce(now time.Time) bool { return h.Until.After(now) }
+
+// InForce returns a copy of holds without the expired.
+func InForce(holds []Hold, now time.Time) []Hold {
+	return slices.DeleteFunc(slices.Clone(holds), func(h Hold) bool { return !h.InForce(now) })
+}
+
+// Equal reports whether the two are one order.
+func (h Hold) Equal(other Hold) bool {
+	return h.NameNode == other.NameNode && h.Since.Equal(other.Since)
+}
 
 func (h Hold) String() string {
 	what := "automatic failover is paused"

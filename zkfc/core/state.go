@@ -20,6 +20,8 @@ type State struct {
 	// Connected is to ZooKeeper. HoldsLock is as last read from there.
 	Connected bool `json:"connected"`
 	HoldsLock bool `json:"holdsLock"`
+	// Holds are those in force, as last read.
+	Holds []Hold `json:"holds,omitempty"`
 	// Abstains is why the controller would not take a vacant lock now, if it would not.
 	Abstains string `json:"abstains,omitempty"`
 	// Doing is the step of a role change that is under way, if any.
@@ -42,6 +44,7 @@ func (c *Controller) State() State {
 		Healthy: l.healthy(), Connected: e.connected, HoldsLock: c.term != nil,
 		Abstains: c.abstains(), Doing: c.doing(), Refusal: e.refusal, Process: l.process,
 	}
+	s.Holds = InForce(e.holds, c.now)
 	answering := l.healthy() || l.trouble.cause == Unhealthy
 	if answering {
 		s.Role = l.status.State.String()

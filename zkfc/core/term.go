@@ -40,7 +40,8 @@ func (c *Controller) beginTerm() {
 		t.timer.mark = c.now
 	}
 	t.timer.lap(c.now, "election", "")
-	if note, ok := c.partingNote(); ok {
+	// The holder's note would name our own request to cede, and not the operator behind it.
+	if note, ok := c.partingNote(); ok && (c.handover == nil || note.Cause != Ceded) {
 		t.trigger, t.from = reason{note.Cause, note.Evidence}, note.NameNode
 	} else if c.handover != nil {
 		t.trigger, t.from = reason{Ceded, "by " + c.handover.caller}, c.handover.holder.NameNode

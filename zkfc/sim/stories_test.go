@@ -155,6 +155,14 @@ func TestStories(t *testing.T) {
 			active.killNameNode("story")
 			expect(w, second, time.Second/2)
 		}},
+		{"a NameNode that has just restarted can be failed over to", []method{sshfence}, func(w *world, _, second, _ *host) {
+			second.killNameNode("restart")
+			w.runFor(100 * time.Millisecond)
+			second.startNameNode()
+			second.nn.state, second.nn.safeModeUntil = ha.Standby, 0
+			failOver(second)
+			expect(w, second, 2*time.Second)
+		}},
 		{"a second controller with the same id takes the lock only once", []method{sshfence}, func(w *world, active, _, _ *host) {
 			first := active.controller
 			active.controller = nil

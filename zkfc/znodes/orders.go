@@ -24,17 +24,13 @@ func decodeHolds(data []byte) []core.Hold {
 	return m.Holds
 }
 
-func inForce(holds []core.Hold, now time.Time) []core.Hold {
-	return slices.DeleteFunc(holds, func(h core.Hold) bool { return !h.InForce(now) })
-}
-
 // Holds returns those in force.
 func (s *Session) Holds() ([]core.Hold, error) {
 	if err := s.Sync(); err != nil {
 		return nil, err
 	}
 	data, err := s.Get(core.MaintenanceNode)
-	return inForce(decodeHolds(data), time.Now()), err
+	return core.InForce(decodeHolds(data), time.Now()), err
 }
 
 // PutHold replaces any hold on the same subject, so one that has expired already
@@ -42,7 +38,7 @@ func (s *Session) Holds() ([]core.Hold, error) {
 func (s *Session) PutHold(hold core.Hold) (before, after []core.Hold, err error) {
 	err = s.Update(core.MaintenanceNode, func(old []byte) ([]byte, error) {
 		now := time.Now()
-		before = inForce(decodeHolds(old), now)
+		before = core.InForce(decodeHolds(old), now)
 		after = slices.DeleteFunc(slices.Clone(before), func(h core.Hold) bool { return h.NameNode == hold.NameNode })
 		if hold.InForce(now) {
 			after = append(after, hold)

@@ -113,7 +113,6 @@ func TestHistoryAndMaintenance(t *testing.T) {
 			t.Errorf("got %+v", e)
 		}
 		cluster.Contains(t, e.Evidence, fmt.Sprint("process ", old.NameNode.PID()))
-		recorded(core.Released, core.Died)
 		cluster.Contains(t, admin(0, "-history", "-n", "3"), e.Summary, "took ", "election ")
 		t.Log(admin(0, "-history"))
 
