@@ -6,6 +6,7 @@ package zkserver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"understudy/internal/daemon"
 	"understudy/internal/daemon/web"
 	"understudy/zkserver/config"
 	"understudy/zkserver/replica"
@@ -25,14 +27,20 @@ func Run(ctx context.Context, cfg *config.Config, log *zap.Logger) error {
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
 	}
+	if cfg.Quorum.TLS != nil || cfg.Quorum.SASL {
+		return errors.New("sslQuorum, portUnification and quorum.auth.enableSasl ask for authenticated members, which zkserver does not support")
+	}
 	clients := server.New(cfg, log)
+	if err := clients.Secure(); err != nil {
+		return err
+	}
 	// Find a taken port before touching the data, but do not hold it through a
 	// long recovery: clients would wait on it instead of trying another member.
-	listener, err := listen(cfg)
+	plain, secure, err := listen(cfg)
 	if err != nil {
 		return err
 	}
-	_ = listener.Close()
+	closeAll(plain, secure)
 	var metrics net.Listener
 	if cfg.MetricsAddr != "" {
 		if metrics, err = net.Listen("tcp", cfg.MetricsAddr); err != nil {
@@ -49,12 +57,22 @@ func Run(ctx context.Context, cfg *config.Config, log *zap.Logger) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return member.Run(ctx) })
 	group.Go(func() error {
-		listener, err := listen(cfg)
+		plain, secure, err := listen(cfg)
 		if err != nil {
 			return err
 		}
-		log.Info("listening for clients", zap.Stringer("address", listener.Addr()))
-		clients.Serve(ctx, listener)
+		if plain != nil {
+			log.Info("listening for clients", zap.Stringer("address", plain.Addr()))
+		}
+		if secure != nil {
+			log.Info("listening for TLS clients", zap.Stringer("address", secure.Addr()))
+		}
+		daemon.Ready(ctx, log, func(context.Context) error {
+			member.Alive()
+			clients.Alive()
+			return nil
+		})
+		clients.Serve(ctx, plain, secure)
 		return nil
 	})
 	if metrics != nil {
@@ -71,12 +89,28 @@ func Run(ctx context.Context, cfg *config.Config, log *zap.Logger) error {
 	return group.Wait()
 }
 
-func listen(cfg *config.Config) (*net.TCPListener, error) {
-	listener, err := server.Listen(cfg.ClientAddr)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the client port; stop what holds it or change clientPort: %w", err)
+// listen binds those of the client ports that are set.
+func listen(cfg *config.Config) (plain, secure *net.TCPListener, err error) {
+	if cfg.ClientAddr != "" {
+		if plain, err = server.Listen(cfg.ClientAddr); err != nil {
+			return nil, nil, fmt.Errorf("cannot open the client port; stop what holds it or change clientPort: %w", err)
+		}
 	}
-	return listener, nil
+	if cfg.SecureAddr != "" {
+		if secure, err = server.Listen(cfg.SecureAddr); err != nil {
+			closeAll(plain)
+			return nil, nil, fmt.Errorf("cannot open the TLS client port; stop what holds it or change secureClientPort: %w", err)
+		}
+	}
+	return plain, secure, nil
+}
+
+func closeAll(listeners ...*net.TCPListener) {
+	for _, listener := range listeners {
+		if listener != nil {
+			_ = listener.Close()
+		}
+	}
 }
 
 // routes serves /metrics, and the admin commands under commandURL unless that is empty.

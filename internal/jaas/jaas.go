@@ -91,8 +91,8 @@ func localPath(location string) string {
 	return location
 }
 
-// Empty reports whether the file has no sections at all.
-func (f *File) Empty() bool { return len(f.sections) == 0 }
+// Has reports whether there is a section called name.
+func (f *File) Has(name string) bool { return len(f.sections[name]) > 0 }
 
 // Section returns the login called name. Other sections may hold anything, since
 // one file often serves several programs.

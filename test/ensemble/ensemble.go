@@ -34,7 +34,8 @@ type Options struct {
 	// Settings are further zoo.cfg lines; they override the defaults.
 	Settings []string
 	// Flags are -D settings, for either kind.
-	Flags []string
+	Flags    []string
+	Security Security
 	// FullSpeed leaves out the JVM flags that trade speed for a quick start. Benchmarks set it.
 	FullSpeed bool
 	// Links sends the members' traffic through relays, so that Partition works on loopback.
@@ -161,11 +162,15 @@ func (e *Ensemble) Followers() []*Member {
 	return slices.DeleteFunc(slices.Clone(e.Members), func(m *Member) bool { return m == leader || m.Observer })
 }
 
-// Connect opens a session on m, waiting until it can. The connection is dropped when the test ends.
+// Connect opens a session on m, waiting until it can; with TLS it goes to SecureAddr. The connection is dropped when the test ends.
 func (m *Member) Connect(o client.Options) (conn *client.Conn) {
 	m.e.t.Helper()
+	addr := m.Addr
+	if o.Security != nil && o.Security.Stores != nil {
+		addr = m.SecureAddr
+	}
 	m.Await("to grant a session", func() (err error) {
-		conn, err = client.Dial(context.Background(), m.Addr, o)
+		conn, err = client.Dial(context.Background(), addr, o)
 		return err
 	})
 	m.e.t.Cleanup(conn.Drop)

@@ -26,8 +26,12 @@ type Member struct {
 	Config   string // the path of zoo.cfg
 	DataDir  string
 
+	// These are set as far as Security needs them. The stores are JKS.
+	SecureAddr, KeyStore, TrustStore, Keytab string
+
 	e                        *Ensemble
 	quorumPort, electionPort int
+	flags                    []string
 }
 
 func (m *Member) configure() {
@@ -50,8 +54,8 @@ func (m *Member) configure() {
 			lines = append(lines, m.lineFor(peer))
 		}
 	}
-	stock.WriteFile(e.t, m.Config, strings.Join(append(lines, e.Settings...), "\n")+"\n")
 	stock.WriteFile(e.t, filepath.Join(m.DataDir, "myid"), fmt.Sprintln(m.ID))
+	stock.WriteFile(e.t, m.Config, strings.Join(slices.Concat(lines, m.secure(), e.Settings), "\n")+"\n")
 }
 
 func (m *Member) lineFor(peer *Member) string {
@@ -69,6 +73,9 @@ func (m *Member) lineFor(peer *Member) string {
 // ServerLine is the member's line in its own configuration, as reconfig takes it.
 func (m *Member) ServerLine() string { return m.lineFor(m) }
 
+// QuorumAddr is where the member listens for its peers.
+func (m *Member) QuorumAddr() string { return m.Host.Address(m.quorumPort) }
+
 // Running reports whether the member has a live process.
 func (m *Member) Running() bool { return m.Process != nil && m.Process.Running() }
 
@@ -80,10 +87,10 @@ func (m *Member) Start() {
 	switch e.Kind {
 	case Ours:
 		cmd = exec.Command(stock.Binary(e.t, "zkserver"), "start", m.Config)
-		cmd.Env = append(os.Environ(), "SERVER_JVMFLAGS="+strings.Join(e.Flags, " "))
+		cmd.Env = append(os.Environ(), "SERVER_JVMFLAGS="+strings.Join(slices.Concat(m.flags, e.Flags), " "))
 	case Stock:
 		// The heap limit is zkServer.sh's.
-		flags := append([]string{"-Xmx1000m"}, e.Flags...)
+		flags := slices.Concat([]string{"-Xmx1000m"}, m.flags, e.Flags)
 		if !e.FullSpeed {
 			flags = slices.Concat(stock.QuickStart, flags)
 		}

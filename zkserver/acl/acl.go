@@ -67,8 +67,10 @@ func (l *List) allowsIdentity(ids Identities, want wire.Perm) bool {
 				return true
 			}
 		default:
+			// In stock, the SASL user called super stands for every SASL user.
+			everyone := string(scheme) == SASL && string(id) == Super
 			for _, e := range l.entries {
-				if e.Perms&want != 0 && e.Scheme == string(scheme) && e.ID == string(id) {
+				if e.Perms&want != 0 && e.Scheme == string(scheme) && (everyone || e.ID == string(id)) {
 					return true
 				}
 			}
@@ -101,7 +103,7 @@ func (l *List) Redacted() []wire.ACL {
 // Resolve turns the list that a client sent into the one to store: duplicates
 // collapse, and the auth scheme becomes the caller's authenticated identities.
 // It returns nil if the list is invalid, or would take more than maxBytes.
-func Resolve(requested []wire.ACL, ids Identities, maxBytes int) *List {
+func (s Schemes) Resolve(requested []wire.ACL, ids Identities, maxBytes int) *List {
 	var entries []wire.ACL
 	seen := make(map[wire.ACL]bool)
 	add := func(e wire.ACL) {
@@ -116,11 +118,11 @@ func Resolve(requested []wire.ACL, ids Identities, maxBytes int) *List {
 		before := len(entries)
 		if e.Scheme == Auth {
 			for scheme, id := range ids.All() {
-				if s := string(scheme); s != IP && s != Super {
-					add(wire.ACL{Perms: e.Perms, Scheme: s, ID: string(id)})
+				if name := string(scheme); name != IP && name != Super {
+					add(wire.ACL{Perms: e.Perms, Scheme: name, ID: string(id)})
 				}
 			}
-		} else if valid(e) {
+		} else if (e.Scheme == World || s.Has(e.Scheme)) && valid(e) {
 			add(e)
 		}
 		if len(entries) == before || maxBytes < 0 {
@@ -142,6 +144,11 @@ func valid(e wire.ACL) bool {
 	case IP:
 		_, ok := parseNetwork(e.ID)
 		return ok
+	case SASL: // any name, but one with an @ must be a Kerberos principal
+		name, realm, qualified := strings.Cut(e.ID, "@")
+		return !qualified || strings.Count(name, "/") < 2 && !strings.ContainsAny(realm, "/@")
+	case X509:
+		return len(e.ID) <= maxSubjectBytes && distinguishedName().MatchString(e.ID)
 	}
 	return false
 }

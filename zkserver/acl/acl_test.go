@@ -1,6 +1,7 @@
 package acl
 
 import (
+	"crypto"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +15,7 @@ func entry(perms wire.Perm, scheme, id string) wire.ACL {
 
 func TestDigestID(t *testing.T) {
 	// printf super:test | openssl sha1 -binary | base64
-	if got, want := DigestID([]byte("super:test")), "super:D/InIHSb7yEEbrWz8b9l71RjZJU="; got != want {
+	if got, want := DigestID(crypto.SHA1, []byte("super:test")), "super:D/InIHSb7yEEbrWz8b9l71RjZJU="; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -55,7 +56,7 @@ func TestResolve(t *testing.T) {
 	anonymous := Identities{}.With(IP, "127.0.0.1")
 	ann := anonymous.With(Super, "").With(Digest, "ann:hash").With(Digest, "ann:hash")
 	open := wire.OpenACL()[0]
-	got := Resolve([]wire.ACL{open, entry(wire.PermRead, Auth, ""), open}, ann, 1000)
+	got := new(Schemes).Resolve([]wire.ACL{open, entry(wire.PermRead, Auth, ""), open}, ann, 1000)
 	if want := []wire.ACL{open, entry(wire.PermRead, Digest, "ann:hash")}; !slices.Equal(got.Entries(), want) {
 		t.Errorf("got %v, want %v", got.Entries(), want)
 	}
@@ -64,11 +65,11 @@ func TestResolve(t *testing.T) {
 		entry(1, IP, "host"), entry(1, IP, "10.0.0.0/33"), entry(1, "kerberos", "x"), entry(1, Super, ""),
 		entry(1, Digest, "ann:"+strings.Repeat("x", 1000)),
 	} {
-		if Resolve([]wire.ACL{open, bad}, anonymous, 1000) != nil {
+		if new(Schemes).Resolve([]wire.ACL{open, bad}, anonymous, 1000) != nil {
 			t.Errorf("%.40v was accepted", bad)
 		}
 	}
-	if Resolve(nil, ann, 1000) != nil {
+	if new(Schemes).Resolve(nil, ann, 1000) != nil {
 		t.Error("an empty list was accepted")
 	}
 }

@@ -1,7 +1,11 @@
 package acl
 
 import (
-	"crypto/sha1"
+	"crypto"
+	_ "crypto/sha1" // these register the algorithms of DigestID
+	_ "crypto/sha256"
+	_ "crypto/sha3"
+	_ "crypto/sha512"
 	"encoding/base64"
 	"iter"
 	"slices"
@@ -16,8 +20,18 @@ const (
 	Auth   = "auth"
 	Digest = "digest"
 	IP     = "ip"
+	SASL   = "sasl"
+	X509   = "x509"
 	Super  = "super"
 )
+
+// Schemes says which of the optional schemes a server has. The zero value is stock's default.
+type Schemes struct{ NoDigest, SASL, X509 bool }
+
+// Has reports whether a client can have an identity in scheme.
+func (s Schemes) Has(scheme string) bool {
+	return scheme == IP || scheme == Digest && !s.NoDigest || scheme == SASL && s.SASL || scheme == X509 && s.X509
+}
 
 // Identities is what one connection has authenticated as. It stays encoded
 // (scheme, id, scheme, id, ...) because it travels to the leader with every
@@ -66,8 +80,9 @@ func (ids Identities) Users() []wire.Identity {
 }
 
 // DigestID returns the digest scheme's id for "user:password".
-func DigestID(credentials []byte) string {
+func DigestID(algorithm crypto.Hash, credentials []byte) string {
 	user, _, _ := strings.Cut(string(credentials), ":")
-	sum := sha1.Sum(credentials)
-	return user + ":" + base64.StdEncoding.EncodeToString(sum[:])
+	hash := algorithm.New()
+	hash.Write(credentials)
+	return user + ":" + base64.StdEncoding.EncodeToString(hash.Sum(nil))
 }

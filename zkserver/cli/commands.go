@@ -89,7 +89,7 @@ func (s *shell) exit(arguments) error {
 
 func (s *shell) open(servers string) (err error) {
 	s.servers = servers
-	s.session, err = openSession(s.ctx, servers, client.Options{Timeout: s.timeout, ReadOnly: s.readOnly, OnEvent: s.showEvent}, s.note)
+	s.session, err = openSession(s.ctx, servers, client.Options{Timeout: s.timeout, ReadOnly: s.readOnly, Security: s.security, OnEvent: s.showEvent}, s.note)
 	return err
 }
 

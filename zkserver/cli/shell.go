@@ -17,6 +17,8 @@ import (
 
 	"golang.org/x/term"
 
+	"understudy/internal/zkauth"
+	"understudy/zkserver/config"
 	"understudy/zkserver/wire"
 )
 
@@ -29,7 +31,7 @@ const (
 	exitFailed         = 1
 	exitUnknownCommand = 127 // as zkCli
 
-	shellUsage = "zkserver cli [-server host:port[,host:port...][/chroot]] [-timeout ms] [-r] [command [args]]"
+	shellUsage = "zkserver cli [-server host:port[,host:port...][/chroot]] [-timeout ms] [-r] [-client-configuration file] [command [args]]"
 )
 
 // Streams are a program's standard files.
@@ -42,6 +44,7 @@ type shell struct {
 	ctx      context.Context
 	timeout  time.Duration
 	readOnly bool
+	security *zkauth.Client
 	session  *session // nil after close
 	servers  string
 	history  []string
@@ -59,7 +62,7 @@ func Shell(ctx context.Context, args []string, std Streams) int {
 	inFile, _ := std.In.(*os.File)
 	outFile, _ := std.Out.(*os.File)
 	s := &shell{ctx: ctx, out: std.Out, err: std.Err, toTerminal: isTerminal(outFile), printWatches: true}
-	opts, err := parseArgs("server= timeout= r waitforconnection h help", args, true)
+	opts, err := parseArgs("server= timeout= client-configuration= r waitforconnection h help", args, true)
 	if err != nil {
 		return s.report(fmt.Errorf("%w\nusage: %s", err, shellUsage))
 	}
@@ -72,6 +75,14 @@ func Shell(ctx context.Context, args []string, std Streams) int {
 		return s.report(errors.New("-timeout takes a positive number of milliseconds"))
 	}
 	s.timeout, s.readOnly = time.Duration(millis)*time.Millisecond, opts.has("r")
+	properties, err := config.ClientProperties("", opts.text("client-configuration", ""), os.Environ())
+	if err == nil {
+		s.security, err = zkauth.NewClient(properties, nil)
+	}
+	if err != nil {
+		return s.report(err)
+	}
+	defer s.security.Close()
 	if err := s.open(opts.text("server", DefaultServer)); err != nil {
 		return s.report(err)
 	}
@@ -171,12 +182,13 @@ var complaints = map[wire.Code]string{
 }
 
 var advice = map[wire.Code]string{
-	wire.ConnectionLoss:     "the connection was lost, so the command may or may not have taken effect (a request above jute.maxbuffer also ends it)",
-	wire.Unimplemented:      "the server does not offer this; TTL nodes need extendedTypesEnabled=true in zoo.cfg",
-	wire.ReconfigDisabled:   "reconfig needs reconfigEnabled=true in every member's zoo.cfg",
-	wire.ReconfigInProgress: "another reconfig is under way; try again when it is done",
-	wire.NewConfigNoQuorum:  "too few of the new members are connected and up to date; start them first",
-	wire.AuthFailed:         "the server refused the credential or does not know the scheme",
+	wire.ConnectionLoss:           "the connection was lost, so the command may or may not have taken effect (a request above jute.maxbuffer also ends it)",
+	wire.Unimplemented:            "the server does not offer this; TTL nodes need extendedTypesEnabled=true in zoo.cfg",
+	wire.ReconfigDisabled:         "reconfig needs reconfigEnabled=true in every member's zoo.cfg",
+	wire.ReconfigInProgress:       "another reconfig is under way; try again when it is done",
+	wire.NewConfigNoQuorum:        "too few of the new members are connected and up to date; start them first",
+	wire.SessionClosedRequireSASL: "the server requires authentication; name a JAAS file or a key store in CLIENT_JVMFLAGS, or use addauth first",
+	wire.AuthFailed:               "the server refused the credential or does not know the scheme",
 }
 
 // explain turns a bare code into a sentence.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"understudy/internal/zkauth"
 	"understudy/zkserver/client"
 	"understudy/zkserver/config"
 )
@@ -27,7 +29,7 @@ const (
 
 const (
 	statusTimeout = 2 * time.Second
-	statusUsage   = "usage: zkserver status [-json] [ZOO_CFG | -server host:port[,host:port...]]"
+	statusUsage   = "usage: zkserver status [-json] [-client-configuration file] [ZOO_CFG | -server host:port[,host:port...]]"
 )
 
 // member is one row of the report.
@@ -48,7 +50,7 @@ type member struct {
 // Status runs `zkserver status` and returns its exit code. It works on stock
 // servers too. zooCfg is the file to read if args name nothing, and may be empty.
 func Status(ctx context.Context, args []string, zooCfg string, std Streams) int {
-	opts, err := parseArgs("server= json h help", args, false)
+	opts, err := parseArgs("server= client-configuration= json h help", args, false)
 	if err == nil && (len(opts.words) > 1 || len(opts.words) == 1 && opts.has("server")) {
 		err = errors.New("give one zoo.cfg, or -server")
 	}
@@ -60,18 +62,11 @@ func Status(ctx context.Context, args []string, zooCfg string, std Streams) int 
 		fmt.Fprintln(std.Out, statusUsage)
 		return 0
 	}
-	var members []*member
-	if zooCfg = cmp.Or(opts.word(0), zooCfg); zooCfg != "" && !opts.has("server") {
-		members, err = membersInFile(zooCfg)
-	} else {
-		members, err = membersOfServers(ctx, opts.text("server", DefaultServer))
-	}
+	members, err := survey(ctx, opts, cmp.Or(opts.word(0), zooCfg))
 	if err != nil {
 		fmt.Fprintln(std.Err, err)
 		return statusDown
 	}
-
-	probe(ctx, members)
 	code, summary := judge(members)
 	if opts.has("json") {
 		_ = json.NewEncoder(std.Out).Encode(struct {
@@ -84,22 +79,67 @@ func Status(ctx context.Context, args []string, zooCfg string, std Streams) int 
 	return code
 }
 
-func membersInFile(path string) ([]*member, error) {
+// survey finds the members and asks each for its state.
+func survey(ctx context.Context, opts arguments, zooCfg string) (members []*member, err error) {
+	properties, err := config.ClientProperties(zooCfg, opts.text("client-configuration", ""), os.Environ())
+	if err != nil {
+		return nil, err
+	}
+	fromFile := zooCfg != "" && !opts.has("server")
+	if fromFile {
+		if members, err = membersInFile(zooCfg, properties); err != nil {
+			return nil, err
+		}
+		properties["zookeeper.sasl.client"] = "false" // srvr takes no login, so status works without a KDC
+	}
+	security, err := zkauth.NewClient(properties, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer security.Close()
+	if !fromFile {
+		if members, err = membersOfServers(ctx, opts.text("server", DefaultServer), security); err != nil {
+			return nil, err
+		}
+	}
+	probe(ctx, members, security)
+	return members, nil
+}
+
+// membersInFile takes the plain port if there is one. Otherwise it turns TLS on
+// in the client's properties, with the server's own stores unless they name others.
+func membersInFile(path string, properties map[string]string) ([]*member, error) {
 	c, err := config.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	if !c.Standalone() {
-		return membersOf(c.Members, c.ClientAddr), nil
+	secure := c.SecureAddr != "" && c.ClientAddr == "" && !slices.ContainsFunc(c.Members.Servers, func(s config.Server) bool { return s.Client != "" })
+	properties["zookeeper.client.secure"] = strconv.FormatBool(secure)
+	addr := c.ClientAddr
+	if secure {
+		addr = c.SecureAddr
+		for _, store := range []string{zkauth.ClientPrefix + "keyStore.", zkauth.ClientPrefix + "trustStore."} {
+			if properties[store+"location"] == "" {
+				for _, key := range []string{"location", "type", "password", "passwordPath"} {
+					properties[store+key] = c.Properties[store+key]
+				}
+			}
+		}
 	}
-	if c.ClientAddr == "" {
+	switch {
+	case !c.Standalone():
+		return membersOf(c.Members, addr), nil
+	case addr == "":
 		return nil, fmt.Errorf("%s: clientPort is not set", path)
+	case secure && config.Dialable(addr, "") != config.Dialable(addr, "127.0.0.1"):
+		// The server is this host's own, and its certificate seldom names the loopback address.
+		properties[zkauth.ClientPrefix+"hostnameVerification"] = "false"
 	}
-	return []*member{{Address: config.Dialable(c.ClientAddr, "127.0.0.1")}}, nil
+	return []*member{{Address: config.Dialable(addr, "127.0.0.1")}}, nil
 }
 
 // membersOfServers asks the servers who the members are, and otherwise takes them as given.
-func membersOfServers(ctx context.Context, servers string) ([]*member, error) {
+func membersOfServers(ctx context.Context, servers string, security *zkauth.Client) ([]*member, error) {
 	addrs, _, err := parseServers(servers)
 	if err != nil {
 		return nil, err
@@ -111,7 +151,7 @@ func membersOfServers(ctx context.Context, servers string) ([]*member, error) {
 	var asking sync.WaitGroup
 	for i, addr := range addrs {
 		given = append(given, &member{Address: addr})
-		asking.Go(func() { answers[i] = askForMembers(ctx, addr) })
+		asking.Go(func() { answers[i] = askForMembers(ctx, addr, security) })
 	}
 	asking.Wait()
 	for _, members := range answers {
@@ -123,8 +163,8 @@ func membersOfServers(ctx context.Context, servers string) ([]*member, error) {
 	return given, nil
 }
 
-func askForMembers(ctx context.Context, addr string) []*member {
-	conn, err := client.Dial(ctx, addr, client.Options{ReadOnly: true})
+func askForMembers(ctx context.Context, addr string, security *zkauth.Client) []*member {
+	conn, err := client.Dial(ctx, addr, client.Options{ReadOnly: true, Security: security})
 	if err != nil {
 		return nil
 	}
@@ -140,6 +180,9 @@ func askForMembers(ctx context.Context, addr string) []*member {
 	for i, server := range m.Servers {
 		if net.ParseIP(server.Host).IsUnspecified() {
 			m.Servers[i].Host = host
+		}
+		if security != nil && security.Stores != nil {
+			m.Servers[i].Client = "" // it is the plain port
 		}
 	}
 	return membersOf(m, addr)
@@ -162,12 +205,12 @@ func membersOf(m config.Membership, like string) []*member {
 	return members
 }
 
-func probe(ctx context.Context, members []*member) {
+func probe(ctx context.Context, members []*member, security *zkauth.Client) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	var probes sync.WaitGroup
 	for _, m := range members {
-		probes.Go(func() { m.probe(ctx) })
+		probes.Go(func() { m.probe(ctx, security) })
 	}
 	probes.Wait()
 
@@ -179,12 +222,12 @@ func probe(ctx context.Context, members []*member) {
 	}
 }
 
-func (m *member) probe(ctx context.Context) {
+func (m *member) probe(ctx context.Context, security *zkauth.Client) {
 	if m.Address == "" {
 		m.Role, m.Problem = "unknown", "its server line has no client port; list every member with -server"
 		return
 	}
-	s, err := client.Srvr(ctx, m.Address)
+	s, err := client.SecureSrvr(ctx, m.Address, security)
 	switch {
 	case errors.Is(err, client.ErrNotServing):
 		m.Role, m.Problem = "looking", err.Error()

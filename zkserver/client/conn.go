@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"understudy/internal/zkauth"
 	"understudy/zkserver/wire"
 )
 
@@ -37,6 +38,8 @@ type Options struct {
 	Timeout  time.Duration // the session timeout to ask for
 	Resume   Session
 	ReadOnly bool // accept a server that has no quorum
+	// Security, unless nil, gives the connection TLS and a SASL login.
+	Security *zkauth.Client
 	// OnEvent is called on the reading goroutine, in order with the replies.
 	OnEvent func(zxid int64, event wire.WatcherEvent)
 }
@@ -79,15 +82,45 @@ type Conn struct {
 
 // Dial opens or resumes a session. It returns wire.SessionExpired if the session is gone.
 func Dial(ctx context.Context, addr string, o Options) (*Conn, error) {
+	c, err := dial(ctx, addr, o)
+	if errors.Is(err, zkauth.ErrStaleTicket) {
+		return dial(ctx, addr, o)
+	}
+	return c, err
+}
+
+// connect returns a socket that is past any TLS handshake.
+func connect(ctx context.Context, addr string, security *zkauth.Client) (net.Conn, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	secured, err := security.Secure(ctx, socket, hostOf(addr))
+	if err != nil {
+		_ = socket.Close()
+		return nil, fmt.Errorf("%s: %w", addr, err)
+	}
+	return secured, nil
+}
+
+func hostOf(addr string) string {
+	host, _, _ := net.SplitHostPort(addr)
+	return host
+}
+
+func dial(ctx context.Context, addr string, o Options) (*Conn, error) {
 	timeout := cmp.Or(o.Timeout, defaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, max(timeout, time.Second))
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	socket, err := connect(ctx, addr, o.Security)
 	if err != nil {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	hello, err := handshake(socket, timeout, o)
+	if err == nil {
+		err = o.Security.Authenticate(ctx, socket, hostOf(addr))
+	}
 	if !stop() {
 		err = fmt.Errorf("no answer: %w", ctx.Err())
 	}
@@ -129,7 +162,7 @@ func handshake(socket net.Conn, timeout time.Duration, o Options) (wire.ConnectR
 	if errors.Is(err, wire.ErrMalformed) {
 		return hello, errors.New("what answered is not a ZooKeeper client port")
 	} else if err != nil {
-		return hello, fmt.Errorf("the server hung up: it has no quorum, or too many connections (%w)", err)
+		return hello, fmt.Errorf("the server hung up: it has no quorum or too many connections, or wants TLS or another certificate (%w)", err)
 	}
 	d := wire.NewDecoder(frame)
 	if hello.Decode(d); d.Err() == nil && hello.TimeoutMillis <= 0 {

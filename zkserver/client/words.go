@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"strconv"
 	"strings"
+
+	"understudy/internal/zkauth"
 )
 
 // ErrNotServing says that a server is up but is not part of a quorum.
@@ -16,7 +17,12 @@ var ErrNotServing = errors.New("not serving")
 
 // Word sends a four-letter word and returns the answer.
 func Word(ctx context.Context, addr, word string) (string, error) {
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	return SecureWord(ctx, addr, word, nil)
+}
+
+// SecureWord is Word over TLS, if security has that. Words take no SASL.
+func SecureWord(ctx context.Context, addr, word string, security *zkauth.Client) (string, error) {
+	socket, err := connect(ctx, addr, security)
 	if err != nil {
 		return "", err
 	}
@@ -43,10 +49,16 @@ type Status struct {
 }
 
 // Srvr asks a server for its status, with the one word that no whitelist bars.
-func Srvr(ctx context.Context, addr string) (Status, error) {
-	answer, err := Word(ctx, addr, "srvr")
+func Srvr(ctx context.Context, addr string) (Status, error) { return SecureSrvr(ctx, addr, nil) }
+
+// SecureSrvr is Srvr over TLS, if security has that.
+func SecureSrvr(ctx context.Context, addr string, security *zkauth.Client) (Status, error) {
+	answer, err := SecureWord(ctx, addr, "srvr", security)
 	if err != nil {
 		return Status{}, err
+	}
+	if answer == "" {
+		return Status{}, errors.New("it hung up: it has too many connections, or the port takes only TLS")
 	}
 	if strings.Contains(answer, "not currently serving") {
 		// Stock gives no reason.

@@ -25,6 +25,8 @@ type Config struct {
 	DataLogDir string // DataDir unless set
 	// ClientAddr is the host:port to listen on; an empty host means every interface.
 	ClientAddr string
+	// SecureAddr is the same for TLS. Either may be empty.
+	SecureAddr string
 
 	TickTime          time.Duration
 	InitLimit         int // ticks
@@ -65,6 +67,7 @@ type Config struct {
 
 	SkipACL     bool
 	SuperDigest string // user:base64(SHA-1); a secret
+	Security
 
 	// Whitelist holds the permitted four-letter words, or "*"; see Allows.
 	Whitelist []string
@@ -81,8 +84,10 @@ type Config struct {
 
 // Default is a standalone server on loopback that keeps its data in dataDir.
 func Default(dataDir string) *Config {
-	c := defaultSettings(dataDir, nil).config()
+	s := defaultSettings(dataDir, nil)
+	c := s.config()
 	c.ID = 1
+	s.security(c)
 	return c
 }
 

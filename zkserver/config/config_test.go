@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -54,6 +55,7 @@ func TestStockDefaults(t *testing.T) {
 		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
 		Whitelist: []string{}, AdminAddr: ":8080", AdminCommandURL: "/commands",
 	}
+	want.DigestHash, want.Properties = crypto.SHA1, map[string]string{"zookeeper.dataDir": "/none", "zookeeper.clientPort": "2181"}
 	got := mustLoad(t, path)
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -169,47 +171,6 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestSecuredEnsembleNeverStartsOpen(t *testing.T) {
-	for _, setting := range []string{
-		"secureClientPort=2281", "sslQuorum=true", "ssl.keyStore.password=hunter2", "quorum.auth.enableSasl=true",
-		"sessionRequireClientSASLAuth=true", "enforce.auth.enabled=true", "client.portUnification=True",
-		"authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider", "java.security.auth.login.config=/etc/jaas.conf",
-		"DigestAuthenticationProvider.digestAlg=SHA3-256", "requireClientAuthScheme=sasl", "audit.enable=true",
-	} {
-		key, _, _ := strings.Cut(setting, "=")
-		flag := "-D" + setting
-		if !strings.HasPrefix(key, "java.") {
-			flag = "-Dzookeeper." + setting
-		}
-		refused := func(where string, _ *Config, err error) {
-			if err == nil || !strings.Contains(err.Error(), key+" asks for") || strings.Contains(err.Error(), "hunter2") {
-				t.Errorf("%s in %s: %v", setting, where, err)
-			}
-		}
-		for where, text := range map[string]string{"zoo.cfg": ensembleCfg + setting, "java.env": `export SERVER_JVMFLAGS="-Xmx1g ` + flag + "\"\r\n\r\n", "zookeeper-env.sh": "F=" + flag + "\nJVMFLAGS=\"$JVMFLAGS $F\""} {
-			f := files{"zoo.cfg": ensembleCfg, "myid": "1"}
-			f[where] = text
-			c, err := Load(f.write(t), nil)
-			refused(where, c, err)
-		}
-		for _, variable := range flagVariables {
-			environ := []string{variable + "=" + flag}
-			c, err := Load(files{"zoo.cfg": ensembleCfg, "myid": "1"}.write(t), environ)
-			refused(variable, c, err)
-			c, err = LoadDefault(t.TempDir(), environ)
-			refused(variable+" without a file", c, err)
-		}
-	}
-}
-
-// The folder of zoo.cfg counts even when ZOOCFGDIR names another.
-func TestSecurityBesideTheFileIsSeen(t *testing.T) {
-	path := files{"zoo.cfg": ensembleCfg, "myid": "1", "java.env": "JVMFLAGS=-Dzookeeper.superUser=zk"}.write(t)
-	if _, err := Load(path, []string{"ZOOCFGDIR=" + t.TempDir()}); err == nil {
-		t.Error("it started open")
-	}
-}
-
 func TestFlagPrecedence(t *testing.T) {
 	c := mustLoad(t, files{
 		"zoo.cfg":  ensembleCfg + "snapCount=1111",
@@ -286,8 +247,10 @@ func FuzzZooCfg(f *testing.F) {
 			return
 		}
 		s := newSettings("zoo.cfg", values, values)
-		s.refuseSecurity()
 		c := s.config()
+		s.accessControl(c) // the rest of security opens the files that the text names
+		s.requiredSchemes(c)
+		s.refuseTheRest(c)
 		if len(s.errs) == 0 && (c.TickTime <= 0 || c.MinSessionTimeout < 0 || c.MinSessionTimeout > c.MaxSessionTimeout || c.PurgeInterval < 0) {
 			t.Fatalf("accepted %+v", c)
 		}

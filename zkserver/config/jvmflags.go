@@ -22,18 +22,18 @@ var envScripts = []string{"zookeeper-env.sh", "java.env"}
 
 const scriptTimeout = 30 * time.Second
 
-// jvmFlags returns the -D settings that a JVM started by zkServer.sh would see.
-func jvmFlags(cfgDir string, environ []string) (map[string]string, error) {
+// jvmFlags returns the -D settings in variables, once the scripts that zkServer.sh sources have run.
+func jvmFlags(variables []string, cfgDir string, environ []string) (map[string]string, error) {
 	scripts, err := findScripts(getenv(environ, "ZOOCFGDIR"), cfgDir)
 	if err != nil {
 		return nil, err
 	}
 	var words string
 	if len(scripts) == 0 {
-		for _, name := range flagVariables {
+		for _, name := range variables {
 			words += " " + getenv(environ, name)
 		}
-	} else if words, err = source(scripts, environ); err != nil {
+	} else if words, err = source(scripts, variables, environ); err != nil {
 		return nil, err
 	}
 
@@ -73,14 +73,14 @@ func findScripts(dirs ...string) ([]string, error) {
 
 // source has bash run the scripts, since only a shell knows what they mean. A
 // script that cannot be read to its end is an error: it may hide a security setting.
-func source(scripts, environ []string) (string, error) {
+func source(scripts, variables, environ []string) (string, error) {
 	const finished = "\x00"
 	program := `exec 3>&1 1>&2
 for script; do
 	"$BASH" -n "$script" || exit
 	. "$script" 3>&-
 done
-printf '%s \0' "$` + strings.Join(flagVariables, " $") + `" >&3`
+printf '%s \0' "$` + strings.Join(variables, " $") + `" >&3`
 
 	ctx, cancel := context.WithTimeout(context.Background(), scriptTimeout)
 	defer cancel()

@@ -61,6 +61,7 @@ func (s *settings) config() *Config {
 
 		AdminCommandURL: s.property("admin.commandURL").text("/commands"),
 	}
+	c.Properties = s.properties()
 	c.SnapSizeLimit = max(0, c.SnapSizeLimit)
 	c.DataLogDir = s.file("dataLogDir").text(c.DataDir)
 	if c.DataDir == "" {
@@ -87,13 +88,7 @@ func (s *settings) sessionTimeouts(c *Config) {
 }
 
 func (s *settings) listeners(c *Config) {
-	port, host := s.file("clientPort"), s.file("clientPortAddress")
-	if port.set {
-		c.ClientAddr = listenAddr(host, port, 0)
-	} else if host.set {
-		host.reject("needs clientPort as well")
-	}
-
+	c.ClientAddr, c.SecureAddr = s.clientAddr("clientPort"), s.clientAddr("secureClientPort")
 	admin := listenAddr(s.property("admin.serverAddress"), s.property("admin.serverPort"), 8080)
 	if s.property("admin.enableServer").boolean(true) {
 		c.AdminAddr = admin
@@ -102,6 +97,17 @@ func (s *settings) listeners(c *Config) {
 	if strings.HasSuffix(s.file("metricsProvider.className").text(""), ".PrometheusMetricsProvider") {
 		c.MetricsAddr = metrics
 	}
+}
+
+func (s *settings) clientAddr(key string) string {
+	port, host := s.file(key), s.file(key+"Address")
+	if port.set {
+		return listenAddr(host, port, 0)
+	}
+	if host.set {
+		host.reject("needs " + key + " as well")
+	}
+	return ""
 }
 
 func listenAddr(host, port setting, defaultPort int) string {

@@ -23,11 +23,11 @@ const maxFileSize = 1 << 20
 // Load reads the configuration of the server that is about to start. environ is
 // usually os.Environ().
 func Load(path string, environ []string) (*Config, error) {
-	flags, err := jvmFlags(filepath.Dir(path), environ)
+	flags, err := jvmFlags(flagVariables, filepath.Dir(path), environ)
 	if err != nil {
 		return nil, err
 	}
-	c, err := read(path, flags)
+	c, err := read(path, flags, (*settings).security)
 	if err != nil {
 		return nil, err
 	}
@@ -40,28 +40,28 @@ func Load(path string, environ []string) (*Config, error) {
 // LoadDefault is Default with the JVM flags in environ applied, so that flags
 // that ask for security never give an open server.
 func LoadDefault(dataDir string, environ []string) (*Config, error) {
-	flags, err := jvmFlags("", environ)
+	flags, err := jvmFlags(flagVariables, "", environ)
 	if err != nil {
 		return nil, err
 	}
 	s := defaultSettings(dataDir, flags)
-	s.refuseSecurity()
 	c := s.config()
 	c.ID = 1
+	s.security(c)
 	return c, errors.Join(s.errs...)
 }
 
 // Read reads zoo.cfg and its dynamic file alone, for a tool that may not be on
-// a member's host. ID stays 0, and Members is as the files give it.
-func Read(path string) (*Config, error) { return read(path, nil) }
+// a member's host. ID stays 0, Members is as the files give it, and of Security
+// only Properties is set.
+func Read(path string) (*Config, error) { return read(path, nil, func(*settings, *Config) {}) }
 
-func read(path string, flags map[string]string) (*Config, error) {
+func read(path string, flags map[string]string, secure func(*settings, *Config)) (*Config, error) {
 	values, err := readProperties(path)
 	if err != nil {
 		return nil, err
 	}
 	s := newSettings(path, values, flags)
-	s.refuseSecurity()
 	c := s.config()
 	c.Path = path
 	// The server line decides the role, as in stock.
@@ -72,6 +72,7 @@ func read(path string, flags map[string]string) (*Config, error) {
 	if !c.Standalone() && (c.InitLimit == 0 || c.SyncLimit == 0) {
 		s.fail("%s: an ensemble needs initLimit and syncLimit, in ticks; 10 and 5 are usual", path)
 	}
+	secure(s, c)
 	if err := errors.Join(s.errs...); err != nil {
 		return nil, err
 	}
@@ -138,7 +139,7 @@ func (c *Config) identify() error {
 			return err
 		}
 	}
-	if c.ClientAddr == "" {
+	if c.ClientAddr == "" && c.SecureAddr == "" {
 		return fmt.Errorf("%s: clientPort is not set; 2181 is usual", c.Path)
 	}
 	return nil

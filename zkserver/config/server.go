@@ -75,7 +75,7 @@ func parseServer(key, value string) (Server, error) {
 	case strings.Contains(value, "|"):
 		return Server{}, errors.New("has several addresses, which zkserver does not support; keep one")
 	case strings.Count(value, ";") > 1:
-		return Server{}, errors.New("has a TLS client port, which zkserver does not support")
+		return Server{}, errors.New("has a TLS client port, which belongs in secureClientPort")
 	default:
 		return Server{}, errors.New("is not HOST:QUORUMPORT:ELECTIONPORT[:participant|:observer][;[HOST:]CLIENTPORT]")
 	}

@@ -19,7 +19,7 @@ func (s *Server) listen(ctx context.Context, listener *net.TCPListener) {
 		stopped := make(chan struct{})
 		go func() {
 			defer close(stopped)
-			s.accept(ctx, accepting, listener)
+			s.accept(ctx, accepting, listener, false)
 		}()
 		addr = s.awaitMove(ctx, addr)
 		stop()
@@ -62,7 +62,7 @@ func (s *Server) clientAddr() string {
 }
 
 // accept runs until accepting ends. The connections last until ctx does.
-func (s *Server) accept(ctx, accepting context.Context, listener *net.TCPListener) {
+func (s *Server) accept(ctx, accepting context.Context, listener *net.TCPListener, secure bool) {
 	defer listener.Close()
 	defer context.AfterFunc(accepting, func() { _ = listener.Close() })()
 	for {
@@ -74,7 +74,7 @@ func (s *Server) accept(ctx, accepting context.Context, listener *net.TCPListene
 			s.warn("cannot accept a client", zap.Error(err))
 			continue
 		}
-		c, err := newConn(s, tcp)
+		c, err := newConn(s, tcp, secure)
 		if err != nil || !s.admit(c) {
 			_ = tcp.Close()
 			continue

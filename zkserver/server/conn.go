@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"understudy/internal/zkauth"
 	"understudy/zkserver/acl"
 	"understudy/zkserver/socket"
 	"understudy/zkserver/watch"
@@ -18,6 +20,8 @@ import (
 type conn struct {
 	server      *Server
 	socket      *socket.Conn
+	tls         *socket.TLS // nil for plain text; set under mu, before any output
+	securePort  bool
 	addr        netip.AddrPort
 	established time.Time
 	watcher     watch.Watcher[*conn]
@@ -31,8 +35,11 @@ type conn struct {
 	isDirty bool // under Server.mu: listed in Server.dirty
 
 	// The reading goroutine's own.
-	partial []byte   // the start of a frame
-	batch   [][]byte // writes not yet submitted
+	partial   []byte   // the start of a frame
+	batch     [][]byte // writes not yet submitted
+	exchange  zkauth.Exchange
+	exchanged bool       // SASL has succeeded or failed
+	stepped   *saslReply // to the next frame, which is a SASL request
 
 	mu           sync.Mutex
 	room         sync.Cond // hasRoom may have become true, or closed has
@@ -56,10 +63,10 @@ type conn struct {
 	last         lastReply
 }
 
-func newConn(s *Server, tcp *net.TCPConn) (*conn, error) {
+func newConn(s *Server, tcp *net.TCPConn, securePort bool) (*conn, error) {
 	remote := tcp.RemoteAddr().(*net.TCPAddr).AddrPort()
 	host := remote.Addr().Unmap().WithZone("")
-	c := &conn{server: s, addr: netip.AddrPortFrom(host, remote.Port()), established: time.Now()}
+	c := &conn{server: s, securePort: securePort, addr: netip.AddrPortFrom(host, remote.Port()), established: time.Now()}
 	c.room.L, c.watcher.Owner = &c.mu, c
 	c.identities = c.identities.With(acl.IP, host.String())
 	var err error
@@ -67,6 +74,24 @@ func newConn(s *Server, tcp *net.TCPConn) (*conn, error) {
 		return nil, err
 	}
 	return c, tcp.SetDeadline(c.established.Add(s.limits.handshake))
+}
+
+// setDeadline does not undo the one by which close interrupts the goroutine.
+func (c *conn) setDeadline(at time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.closed {
+		_ = c.socket.SetDeadline(at)
+	}
+}
+
+// linger ends the output, and takes in a little more input. Closing with any
+// unread would reset the connection, and could lose the last reply.
+func (c *conn) linger(maxBytes int64) {
+	if c.socket.CloseWrite() == nil {
+		c.setDeadline(time.Now().Add(time.Second))
+		_, _ = io.CopyN(io.Discard, c.socket, maxBytes)
+	}
 }
 
 // abort closes the connection, dropping unsent output.

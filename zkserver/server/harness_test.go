@@ -51,6 +51,7 @@ func start(t testing.TB, adjust ...func(*Server)) *bench {
 	for _, f := range adjust {
 		f(b.Server)
 	}
+	must(t, b.Secure())
 	listener, err := Listen("127.0.0.1:0")
 	must(t, err)
 	b.addr = listener.Addr().String()
@@ -59,7 +60,7 @@ func start(t testing.TB, adjust ...func(*Server)) *bench {
 
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { b.Serve(ctx, listener) })
+	running.Go(func() { b.Serve(ctx, listener, nil) })
 	running.Go(func() {
 		for pause(ctx, forever, b.wake) {
 			b.commit(func() int {

@@ -72,7 +72,7 @@ func (s *Server) Prepare(dst, request []byte, zxid, nowMillis int64) ([]byte, bo
 
 func (s *Server) newPreparer() *tree.Preparer {
 	return tree.NewPreparer(s.tree, tree.Options{
-		SkipACL: s.cfg.SkipACL, ExtendedTypes: s.cfg.ExtendedTypes, EnforceQuota: s.cfg.EnforceQuota,
+		SkipACL: s.cfg.SkipACL, Schemes: s.cfg.Schemes, ExtendedTypes: s.cfg.ExtendedTypes, EnforceQuota: s.cfg.EnforceQuota,
 		NeverUsedMillis: s.cfg.ContainerMaxNeverUsed.Milliseconds(), MaxTxnBytes: 2 * s.limits.frame,
 		Reconfig:      s.reconfig,
 		OverSoftQuota: func(subject string) { s.warn("quota exceeded", zap.String("path", subject)) },

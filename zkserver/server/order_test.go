@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto"
 	"errors"
 	"fmt"
 	"slices"
@@ -103,7 +104,7 @@ func TestSetWatchesCatchesUp(t *testing.T) {
 }
 
 func TestIdentitiesGuardReadsAndEvents(t *testing.T) {
-	b := start(t, func(s *Server) { s.cfg.SuperDigest = acl.DigestID([]byte("root:pw")) })
+	b := start(t, func(s *Server) { s.cfg.SuperDigest = acl.DigestID(crypto.SHA1, []byte("root:pw")) })
 	stranger, owner, root := b.raw(time.Minute), b.client(), b.client()
 	stranger.write(frame(1, wire.OpAddWatch, wire.AddWatchRequest{Path: "/secret"}))
 	stranger.expect(1, wire.OK)
@@ -128,7 +129,7 @@ func TestIdentitiesGuardReadsAndEvents(t *testing.T) {
 	must(t, err)
 	users, err := owner.WhoAmI()
 	must(t, err)
-	if seenByOwner[0].ID != "ann:x" || seenByRoot[0].ID != acl.DigestID([]byte("ann:pw")) || fmt.Sprint(users) != "[{ip 127.0.0.1} {digest ann}]" {
+	if seenByOwner[0].ID != "ann:x" || seenByRoot[0].ID != acl.DigestID(crypto.SHA1, []byte("ann:pw")) || fmt.Sprint(users) != "[{ip 127.0.0.1} {digest ann}]" {
 		t.Errorf("the owner sees %v and is %v; root sees %v", seenByOwner, users, seenByRoot)
 	}
 }

@@ -56,6 +56,9 @@ func (c *conn) backlog() int { return len(c.out) + c.sending }
 // flush gives the output to the kernel. What that will not take goes to a
 // background writer, so a slow client holds up nobody.
 func (c *conn) flush() {
+	if c.tls != nil && c.sendingCap == 0 && len(c.out) > 0 {
+		c.seal()
+	}
 	if c.sendingCap == 0 && len(c.out) > 0 {
 		unsent := c.socket.TryWrite(c.out)
 		buffer := c.takeOutput()

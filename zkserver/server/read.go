@@ -15,7 +15,7 @@ import (
 func isRead(op wire.Op) bool {
 	switch op {
 	case wire.OpExists, wire.OpGetData, wire.OpGetACL, wire.OpGetChildren, wire.OpGetChildren2,
-		wire.OpGetAllChildrenNumber, wire.OpGetEphemerals, wire.OpMultiRead, wire.OpPing, wire.OpWhoAmI, wire.OpSASL,
+		wire.OpGetAllChildrenNumber, wire.OpGetEphemerals, wire.OpMultiRead, wire.OpPing, wire.OpWhoAmI,
 		wire.OpSetWatches, wire.OpSetWatches2, wire.OpAddWatch, wire.OpCheckWatches, wire.OpRemoveWatches:
 		return true
 	}
@@ -47,10 +47,12 @@ func (c *conn) answer(k *call, now time.Duration) {
 			c.out = c.out[:body]
 			wire.PutInt32(c.out[body-4:], int32(code))
 		}
+	} else if k.op == wire.OpSASL {
+		c.out = append(c.out, k.body...) // Java's client reads a token even from a refusal
 	}
 	c.endReply(k, start, now)
 
-	if code == wire.AuthFailed || code == wire.Unimplemented || k.op == wire.OpCloseSession {
+	if code == wire.AuthFailed || code == wire.SessionClosedRequireSASL || code == wire.Unimplemented || k.op == wire.OpCloseSession {
 		c.finish()
 	}
 }
@@ -69,12 +71,10 @@ func (c *conn) read(k *call, d *wire.Decoder) wire.Code {
 		return c.multiRead(k, d)
 	case wire.OpGetEphemerals:
 		c.getEphemerals(d.Text())
-	case wire.OpSync:
+	case wire.OpSync, wire.OpSASL: // take has replaced a SASL request with its answer
 		c.out = wire.AppendBuffer(c.out, d.Buffer())
 	case wire.OpWhoAmI:
 		c.out = wire.WhoAmIReply{Identities: k.identities.Users()}.Append(c.out)
-	case wire.OpSASL:
-		c.out = wire.AppendBuffer(c.out, nil) // as stock answers without a JAAS file
 	case wire.OpAddWatch:
 		return c.addWatch(d)
 	case wire.OpCheckWatches, wire.OpRemoveWatches:

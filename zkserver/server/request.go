@@ -2,11 +2,10 @@ package server
 
 import (
 	"bytes"
-	"crypto/subtle"
+	"encoding/binary"
 	"fmt"
 	"time"
 
-	"understudy/zkserver/acl"
 	"understudy/zkserver/tree"
 	"understudy/zkserver/wire"
 )
@@ -20,7 +19,7 @@ const (
 
 // readRequests serves the connection until it ends.
 func (c *conn) readRequests() {
-	c.socket.Receive(func(data []byte) bool {
+	c.input().Receive(func(data []byte) bool {
 		if len(c.partial) > 0 {
 			if data = c.extendPartial(data); c.frameSize(c.partial) != len(c.partial) {
 				return c.checkPartial()
@@ -88,8 +87,12 @@ func (c *conn) checkPartial() bool {
 // consume takes on the whole frames in data, waiting for room as needed.
 func (c *conn) consume(data []byte) (rest []byte, open bool) {
 	for {
-		if size := c.frameSize(data); size == 0 || size > len(data) {
+		size := c.frameSize(data)
+		if size == 0 || size > len(data) {
 			return data, true
+		}
+		if isSASL(data) && c.stepped == nil {
+			c.stepped = new(c.stepSASL(data[lengthBytes+headerBytes : size]))
 		}
 		data = c.takeBatch(data)
 		for len(data) > 0 && !c.lastRequest && !c.hasRoom() {
@@ -103,6 +106,11 @@ func (c *conn) consume(data []byte) (rest []byte, open bool) {
 	}
 }
 
+// isSASL reports whether a whole frame is one that consume must work out before any lock is taken.
+func isSASL(frame []byte) bool {
+	return wire.Op(binary.BigEndian.Uint32(frame[lengthBytes+4:])) == wire.OpSASL
+}
+
 // takeBatch handles frames for as long as there is room, with one submission
 // and one flush for all of them. It returns with c.mu held.
 func (c *conn) takeBatch(data []byte) (rest []byte) {
@@ -114,7 +122,7 @@ func (c *conn) takeBatch(data []byte) (rest []byte) {
 	syncs := c.syncsAsked
 	for taken := 1; !c.lastRequest && c.hasRoom(); taken++ {
 		size := c.frameSize(data)
-		if size == 0 || size > len(data) {
+		if size == 0 || size > len(data) || isSASL(data) && c.stepped == nil {
 			break
 		}
 		c.take(data[lengthBytes:size], now)
@@ -182,6 +190,9 @@ func (c *conn) take(frame []byte, now time.Duration) {
 	case wire.OpAuth:
 		k.verdict, k.body = c.authenticate(k.body), nil
 		c.lastRequest = k.verdict != wire.OK
+	case wire.OpSASL:
+		k.verdict, k.body, c.stepped = c.stepped.code, wire.AppendBuffer(nil, c.stepped.token), nil
+		c.lastRequest = k.verdict != wire.OK
 	default:
 		if !isRead(k.op) {
 			k.verdict, c.lastRequest = wire.Unimplemented, true
@@ -215,27 +226,4 @@ func (c *conn) advance(now time.Duration) {
 		next := c.queue.pop()
 		c.answer(&next, now)
 	}
-}
-
-func (c *conn) authenticate(body []byte) wire.Code {
-	s := c.server
-	var request wire.AuthRequest
-	d := wire.NewDecoder(body)
-	request.Decode(d)
-	identities := c.identities
-	switch {
-	case d.Err() == nil && request.Scheme == acl.IP:
-		return wire.OK // the address is an identity already
-	case d.Err() == nil && request.Scheme == acl.Digest && request.Auth != nil:
-		id := acl.DigestID(request.Auth)
-		if subtle.ConstantTimeCompare([]byte(id), []byte(s.cfg.SuperDigest)) == 1 {
-			identities = identities.With(acl.Super, "")
-		}
-		if identities = identities.With(acl.Digest, id); len(identities) <= s.limits.identityBytes {
-			c.identities = identities
-			return wire.OK
-		}
-	}
-	s.counts.authFailed.Add(1)
-	return wire.AuthFailed
 }

@@ -20,6 +20,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"understudy/internal/zkauth"
 	"understudy/zkserver/config"
 	"understudy/zkserver/tree"
 	"understudy/zkserver/watch"
@@ -41,7 +42,9 @@ type Server struct {
 	limits  limits
 	started time.Time
 	replica Replica
-	moved   signal // a reconfig may have changed this member's client address
+	sasl    *zkauth.Server // nil without SASL
+	stores  *zkauth.Stores // nil without TLS
+	moved   signal         // a reconfig may have changed this member's client address
 
 	// mu is held exclusively to change the tree or the fields below, and shared
 	// to read them or to submit a client's write.
@@ -98,18 +101,28 @@ func New(cfg *config.Config, log *zap.Logger) *Server {
 // Attach gives the server its replica, before that runs.
 func (s *Server) Attach(replica Replica) { s.replica = replica }
 
-// Serve answers clients on listener until ctx ends, then closes it and every
-// connection. Their sessions stay open.
-func (s *Server) Serve(ctx context.Context, listener *net.TCPListener) {
+// Serve answers clients until ctx ends, then closes the listeners and every
+// connection. Their sessions stay open. Either listener may be nil.
+func (s *Server) Serve(ctx context.Context, plain, secure *net.TCPListener) {
 	for _, job := range []func(context.Context){s.expireSessions, s.reportContacts, s.sweep, s.boundOutage, s.evict} {
 		s.workers.Go(func() { job(ctx) })
 	}
-	s.listen(ctx, listener)
+	var accepting sync.WaitGroup
+	if secure != nil {
+		accepting.Go(func() { s.accept(ctx, ctx, secure, true) })
+	}
+	if plain != nil { // without one, no reconfig may open a port that takes plain text
+		accepting.Go(func() { s.listen(ctx, plain) })
+	}
+	accepting.Wait()
 	for _, c := range s.connections() {
 		c.abort("the server is stopping")
 	}
 	s.workers.Wait()
 }
+
+// Alive returns once the tree's lock has been free.
+func (s *Server) Alive() { s.status() }
 
 // now is monotonic.
 func (s *Server) now() time.Duration { return time.Since(s.started) }

@@ -18,16 +18,17 @@ const maxConnectBytes = 1024
 
 // join is a handshake that waits for its createSession to commit.
 type join struct {
-	cxid    int32 // tells our createSession from another member's for the same session
-	request []byte
-	reply   wire.ConnectReply
-	done    chan struct{}
+	cxid     int32 // tells our createSession from another member's for the same session
+	request  []byte
+	reply    wire.ConnectReply
+	promised bool // the reply has been sent
+	done     chan struct{}
 }
 
 // handshake reads the first frame, and reports whether the connection now has a session.
 func (c *conn) handshake(ctx context.Context) bool {
-	var first [lengthBytes]byte
-	if _, err := io.ReadFull(c.socket, first[:]); err != nil {
+	first, ok := c.greet(ctx)
+	if !ok {
 		return false
 	}
 	if word := string(first[:]); words[word] != nil {
@@ -40,7 +41,7 @@ func (c *conn) handshake(ctx context.Context) bool {
 		return false
 	}
 	body := make([]byte, size)
-	if _, err := io.ReadFull(c.socket, body); err != nil {
+	if _, err := io.ReadFull(c.input(), body); err != nil {
 		return false
 	}
 	var request wire.ConnectRequest
@@ -49,17 +50,27 @@ func (c *conn) handshake(ctx context.Context) bool {
 		return false
 	}
 	c.mu.Lock()
-	if c.traffic.received++; !c.closed {
-		_ = c.socket.SetDeadline(time.Time{})
-	}
+	c.traffic.received++
 	c.mu.Unlock()
+	c.setDeadline(time.Time{})
 
 	s := c.server
 	timeout := min(max(millis(request.TimeoutMillis), s.cfg.MinSessionTimeout), s.cfg.MaxSessionTimeout)
-	term := s.awaitService(ctx, timeout)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	return term != nil && s.catchUp(ctx, term, request) && s.openSession(c, term, request, timeout) && c.awaitJoin(ctx)
+	// whenReady runs step once this member has a leader and is not behind the client.
+	whenReady := func(step func(ctx context.Context, term chan struct{}) bool) bool {
+		term := s.awaitService(ctx, timeout)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return term != nil && s.catchUp(ctx, term, request) && step(ctx, term)
+	}
+	promise := func(_ context.Context, term chan struct{}) bool { return s.promiseSession(c, term, request, timeout) }
+	open := func(ctx context.Context, term chan struct{}) bool {
+		return s.openSession(c, term, request, timeout) && c.awaitJoin(ctx)
+	}
+	if request.SessionID == 0 && c.isStranger() {
+		return whenReady(promise) && c.awaitCredentials() && whenReady(open)
+	}
+	return whenReady(open) && c.awaitCredentials()
 }
 
 // awaitService waits out an election that has only just begun, which is sooner
@@ -106,25 +117,16 @@ func (s *Server) catchUp(ctx context.Context, term chan struct{}, request wire.C
 func (s *Server) openSession(c *conn, term chan struct{}, request wire.ConnectRequest, timeout time.Duration) bool {
 	s.mu.Lock()
 	defer s.unlockAndFlush()
-	if s.term != term || s.phase == readOnly && !request.ReadOnly || !s.takesClients() {
+	if !s.welcomes(c, term, request) {
 		return false
 	}
-	if request.LastZxidSeen > s.zxid() {
-		s.warn("refused a client that has seen a later zxid than this server has", zap.Stringer("client", c.addr),
-			zap.String("client_zxid", hex(request.LastZxidSeen)), zap.String("server_zxid", hex(s.zxid())))
-		return false
+	if c.join == nil {
+		s.beginJoin(c, request, timeout)
+	} else if c.join.reply.ReadOnly != (s.phase == readOnly) {
+		return false // the promise was of another kind of session
 	}
-
-	j := &join{cxid: mathrand.Int32(), done: make(chan struct{}), reply: wire.ConnectReply{
-		TimeoutMillis: int32(timeout.Milliseconds()), SessionID: request.SessionID, Password: request.Password,
-		HasReadOnly: request.HasReadOnly, ReadOnly: s.phase == readOnly,
-	}}
-	c.join, c.timeout = j, timeout
-	resume := request.SessionID != 0
-	if !resume {
-		j.reply.SessionID, j.reply.Password = s.lastSession.Add(1), make([]byte, wire.PasswordSize)
-		_, _ = rand.Read(j.reply.Password) // it never fails
-	} else if session, known := s.tree.Session(request.SessionID); !known || !session.Accepts(request.Password) {
+	j, resume := c.join, request.SessionID != 0
+	if session, known := s.tree.Session(request.SessionID); resume && (!known || !session.Accepts(request.Password)) {
 		ours := request.SessionID > s.firstSession && request.SessionID <= s.lastSession.Load()
 		if !known && !ours && s.phase == readOnly {
 			return false // the majority may know it
@@ -160,6 +162,42 @@ func (c *conn) awaitJoin(ctx context.Context) bool {
 
 // The methods below need Server.mu exclusively.
 
+// welcomes reports whether this member may give the client a session now.
+func (s *Server) welcomes(c *conn, term chan struct{}, request wire.ConnectRequest) bool {
+	if s.term != term || s.phase == readOnly && !request.ReadOnly || !s.takesClients() {
+		return false
+	}
+	if request.LastZxidSeen > s.zxid() {
+		s.warn("refused a client that has seen a later zxid than this server has", zap.Stringer("client", c.addr),
+			zap.String("client_zxid", hex(request.LastZxidSeen)), zap.String("server_zxid", hex(s.zxid())))
+		return false
+	}
+	return true
+}
+
+// beginJoin makes the reply that grants the request.
+func (s *Server) beginJoin(c *conn, request wire.ConnectRequest, timeout time.Duration) {
+	j := &join{cxid: mathrand.Int32(), done: make(chan struct{}), reply: wire.ConnectReply{
+		TimeoutMillis: int32(timeout.Milliseconds()), SessionID: request.SessionID, Password: request.Password,
+		HasReadOnly: request.HasReadOnly, ReadOnly: s.phase == readOnly,
+	}}
+	c.join, c.timeout = j, timeout
+	if request.SessionID == 0 {
+		j.reply.SessionID, j.reply.Password = s.lastSession.Add(1), make([]byte, wire.PasswordSize)
+		_, _ = rand.Read(j.reply.Password) // it never fails
+	}
+}
+
+// sendConnectReply needs c.mu as well.
+func (c *conn) sendConnectReply(reply wire.ConnectReply) {
+	if !c.closed {
+		start := c.beginFrame()
+		c.out = reply.Append(c.out)
+		c.endFrame(start)
+		c.last.op = wire.OpCreateSession
+	}
+}
+
 // answerJoin sends the connect reply: the session, or that it has expired.
 func (s *Server) answerJoin(c *conn, granted bool) {
 	reply := c.join.reply
@@ -168,11 +206,8 @@ func (s *Server) answerJoin(c *conn, granted bool) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.closed {
-		start := c.beginFrame()
-		c.out = reply.Append(c.out)
-		c.endFrame(start)
-		c.last.op = wire.OpCreateSession
+	if !c.join.promised {
+		c.sendConnectReply(reply)
 	}
 	if granted {
 		c.touch(s.now())

@@ -39,8 +39,8 @@ type lastReply struct {
 }
 
 type counts struct {
-	refused, expelled, authFailed, expired atomic.Int64
-	warnedIn                               atomic.Int64 // see Server.warn
+	refused, expelled, authFailed, handshakeFailed, expired atomic.Int64
+	warnedIn                                                atomic.Int64 // see Server.warn
 }
 
 // figure is one line of mntr, and one metric.
@@ -131,6 +131,7 @@ func (s *Server) figures() []figure {
 		gauge("global_sessions", st.sessions, "Sessions in the ensemble."),
 		gauge("local_sessions", 0, "Always 0: every session is global."),
 		counter("auth_failed_count", s.counts.authFailed.Load(), "Failed attempts to authenticate."),
+		counter("unsuccessful_handshake", s.counts.handshakeFailed.Load(), "Connections refused for their TLS, or for lack of it."),
 		counter("connection_rejected", s.counts.refused.Load(), "Connections refused by maxClientCnxns or maxCnxns."),
 		counter("connection_drop_count", s.counts.expelled.Load(), "Connections closed for passing a limit."),
 		counter("stale_sessions_expired", s.counts.expired.Load(), "Sessions that this member expired as leader."),

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"os"
@@ -13,9 +12,11 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"understudy/internal/daemon"
+	"understudy/zkserver/watch"
 	"understudy/zkserver/wire"
 )
 
@@ -59,6 +60,9 @@ func whenServing(answer word) word {
 		if s.status().mode == "" {
 			w.WriteString(notServing + "\n")
 			if reason := s.replica.Status().Waiting; reason != "" {
+				if len(s.cfg.RequiredSchemes) > 0 {
+					reason, _, _ = strings.Cut(reason, ": ") // an error follows, which may name files or nodes
+				}
 				fmt.Fprintf(w, "Reason: %s\n", reason)
 			}
 		} else {
@@ -75,16 +79,18 @@ func (c *conn) serveWord(name string) {
 	} else {
 		fmt.Fprintf(&answer, "%s is not executed because it is not in the whitelist.\n", name)
 	}
+	out := answer.Bytes()
+	if c.tls != nil {
+		out, _ = c.tls.Seal(nil, out, true) // the client sees a failure as a cut answer
+	}
 	c.mu.Lock()
 	c.traffic.received++
 	c.traffic.sent++
-	c.sendingCap = answer.Cap()
+	c.sendingCap = cap(out)
 	c.account()
 	c.mu.Unlock()
-	if _, err := c.socket.Write(answer.Bytes()); err == nil && c.socket.CloseWrite() == nil {
-		// Closing with input unread, such as echo's newline, would reset the connection.
-		_ = c.socket.SetReadDeadline(time.Now().Add(time.Second))
-		_, _ = io.CopyN(io.Discard, c.socket, maxConnectBytes)
+	if _, err := c.socket.Write(out); err == nil {
+		c.linger(maxConnectBytes) // echo sends a newline too
 	}
 }
 
@@ -148,10 +154,13 @@ func (s *Server) mntr(w *bytes.Buffer) {
 
 func (s *Server) conf(w *bytes.Buffer) {
 	cfg := s.cfg
-	_, port, _ := net.SplitHostPort(cfg.ClientAddr)
+	port := func(addr string) string {
+		_, port, _ := net.SplitHostPort(addr)
+		return cmp.Or(port, "-1")
+	}
 	data, logs := versionDir(cfg.DataDir), versionDir(cfg.DataLogDir)
-	fmt.Fprintf(w, "clientPort=%s\nsecureClientPort=-1\ndataDir=%s\ndataDirSize=%d\ndataLogDir=%s\ndataLogSize=%d\n",
-		port, data, dirBytes(data), logs, dirBytes(logs))
+	fmt.Fprintf(w, "clientPort=%s\nsecureClientPort=%s\ndataDir=%s\ndataDirSize=%d\ndataLogDir=%s\ndataLogSize=%d\n",
+		port(cfg.ClientAddr), port(cfg.SecureAddr), data, dirBytes(data), logs, dirBytes(logs))
 	fmt.Fprintf(w, "tickTime=%d\nmaxClientCnxns=%d\nminSessionTimeout=%d\nmaxSessionTimeout=%d\nclientPortListenBacklog=-1\nserverId=%d\n",
 		cfg.TickTime.Milliseconds(), cfg.MaxClientCnxns, cfg.MinSessionTimeout.Milliseconds(), cfg.MaxSessionTimeout.Milliseconds(), cfg.ID)
 	if cfg.Standalone() {
@@ -274,18 +283,17 @@ func (s *Server) hash(w *bytes.Buffer) {
 }
 
 // eachWatch visits every pair of a watched path and a session that watches it.
+// As in stock, watches of children alone are left out.
 func (s *Server) eachWatch(visit func(path, session string)) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	s.watchMu.Lock()
 	defer s.watchMu.Unlock()
-	for path, watchers := range s.watches.Paths() {
+	for path, watcher := range s.watches.Paths(watch.Any &^ watch.Children) {
 		if !wire.ValidPath(path) {
 			path = strconv.Quote(path) // anything can be watched, line breaks included
 		}
-		for watcher := range watchers {
-			visit(path, hex(watcher.Owner.session))
-		}
+		visit(path, hex(watcher.Owner.session))
 	}
 }
 

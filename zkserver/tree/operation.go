@@ -219,7 +219,7 @@ func (p *Preparer) resolveACL(encoded []byte) *acl.List {
 	if string(encoded) == acl.Open.Encoded() {
 		return acl.Open
 	}
-	return acl.Resolve(wire.NewDecoder(encoded).ACLs(), p.request.Identities, p.options.MaxTxnBytes)
+	return p.options.Schemes.Resolve(wire.NewDecoder(encoded).ACLs(), p.request.Identities, p.options.MaxTxnBytes)
 }
 
 func (p *Preparer) withinQuota(path string, count, bytes int) bool {

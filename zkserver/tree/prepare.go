@@ -1,10 +1,14 @@
 package tree
 
-import "understudy/zkserver/wire"
+import (
+	"understudy/zkserver/acl"
+	"understudy/zkserver/wire"
+)
 
 // Options are the settings that decide whether a write is allowed.
 type Options struct {
 	SkipACL       bool
+	Schemes       acl.Schemes
 	ExtendedTypes bool // allows TTL nodes
 	EnforceQuota  bool
 	// NeverUsedMillis is how long a container that never had a child may stay. 0 is for ever.

@@ -4,7 +4,6 @@ package watch
 
 import (
 	"iter"
-	"maps"
 	"math/bits"
 	"strings"
 
@@ -52,12 +51,14 @@ func (t *Table[T]) Len() int { return t.count }
 // Bytes estimates the memory that all the watches take.
 func (t *Table[T]) Bytes() int { return t.bytes }
 
-// Paths yields each watched path with its watchers.
-func (t *Table[T]) Paths() iter.Seq2[string, iter.Seq[*Watcher[T]]] {
-	return func(yield func(string, iter.Seq[*Watcher[T]]) bool) {
+// Paths yields each pair of a path and one who watches it in any of the given ways.
+func (t *Table[T]) Paths(kinds Kind) iter.Seq2[string, *Watcher[T]] {
+	return func(yield func(string, *Watcher[T]) bool) {
 		for path, watchers := range t.byPath {
-			if !yield(path, maps.Keys(watchers)) {
-				return
+			for w, kind := range watchers {
+				if kind&kinds != 0 && !yield(path, w) {
+					return
+				}
 			}
 		}
 	}

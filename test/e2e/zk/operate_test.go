@@ -43,7 +43,7 @@ func TestStartWithoutAFile(t *testing.T) {
 		cmd.Env = append(environ, "XDG_STATE_HOME="+state)
 		return cmd
 	}
-	demandOutput(t, command("SERVER_JVMFLAGS=-Djava.security.auth.login.config=jaas.conf"), 1, "asks for SASL")
+	demandOutput(t, command("SERVER_JVMFLAGS=-Djava.security.auth.login.config=jaas.conf"), 1, "cannot read the JAAS file")
 	for _, step := range [][]string{{"create", "/kept", "two words", "^Created /kept\n$"}, {"get", "/kept", "--", "^two words\n$"}} {
 		server := stock.Start(t, "zkserver", filepath.Join(state, "log"), command())
 		server.Await("to serve", func() error {
