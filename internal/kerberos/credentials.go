@@ -187,7 +187,8 @@ func (c *Credentials) ticket(ctx context.Context, service string) (*ticket, erro
 		return held, nil
 	}
 	t, err := c.fetch(ctx, service)
-	if err != nil && held != nil && !errors.Is(err, ErrExpired) {
+	// A ticket cache tells of its own expiry, and the login's adds nothing to that of a service's ticket.
+	if err != nil && held != nil && c.keytab != nil && service != c.granting {
 		err = fail(ErrExpired, "the ticket for %s expired at %s: %w", service, stamp(held.expires), err)
 	}
 	return t, err
