@@ -3,6 +3,7 @@ package keystore
 import (
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -19,13 +20,13 @@ type watched[T any] struct {
 
 	value atomic.Pointer[T]
 	mu    sync.Mutex
-	seen  os.FileInfo // of the last attempt; nil if the file was missing
-	retry bool        // the last attempt failed for a reason that the metadata may not show
+	seen  version // at the last attempt
+	retry bool    // the last attempt failed for a reason that the metadata may not show
 }
 
 func watch[T any](store Store, load func(Store) (T, error), log *zap.Logger) (*watched[T], error) {
 	w := &watched[T]{store: store, load: load, log: log}
-	w.seen, _ = os.Stat(store.Path) // before the read, so that a change during it is noticed
+	w.seen = versionOf(store) // before the read, so that a change during it is noticed
 	value, err := load(store)
 	if err != nil {
 		return nil, err
@@ -44,8 +45,8 @@ func (w *watched[T]) get() T {
 }
 
 func (w *watched[T]) refresh() {
-	now, _ := os.Stat(w.store.Path)
-	changed := !sameVersion(now, w.seen)
+	now := versionOf(w.store)
+	changed := !slices.EqualFunc(now[:], w.seen[:], sameFile)
 	if !changed && !w.retry {
 		return
 	}
@@ -60,7 +61,18 @@ func (w *watched[T]) refresh() {
 	}
 }
 
-func sameVersion(a, b os.FileInfo) bool {
+// A version is the metadata of a store's files, with nil for one that is missing.
+type version [2]os.FileInfo
+
+func versionOf(s Store) (v version) {
+	v[0], _ = os.Stat(s.Path)
+	if s.KeyPath != "" {
+		v[1], _ = os.Stat(s.KeyPath)
+	}
+	return v
+}
+
+func sameFile(a, b os.FileInfo) bool {
 	if a == nil || b == nil {
 		return a == nil && b == nil
 	}

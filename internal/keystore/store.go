@@ -26,6 +26,8 @@ var ErrPassword = errors.New("the password is wrong, or the file is damaged")
 // A Store names a key store or a trust store.
 type Store struct {
 	Path string
+	// KeyPath is a PEM file with the private key, if Path has only the certificates.
+	KeyPath string
 	// Type is JKS, PKCS12, JCEKS, PEM or empty, in any case. As in Java, the content decides among them.
 	Type     string
 	Password string
@@ -113,6 +115,13 @@ func (s Store) read() (contents, error) {
 	data, err := readFile(s.Path)
 	if err != nil {
 		return contents{}, err
+	}
+	if s.KeyPath != "" {
+		key, err := readFile(s.KeyPath)
+		if err != nil {
+			return contents{}, fmt.Errorf("its key file %s: %w", s.KeyPath, err)
+		}
+		data = slices.Concat(data, []byte("\n"), key)
 	}
 	return decode(data, s.Password)
 }
