@@ -108,9 +108,10 @@ func TestAJoiningNodeVotesOnlyOnceThatIsSafe(t *testing.T) {
 }
 
 func TestAJoinWaitsOutANameNodeThatDoesNotAnswer(t *testing.T) {
-	j := joiner{config: &Config{NewEpochTimeout: time.Hour}, began: time.Now()}
+	config := newQuorum(t, 1, func(c *Config) { c.NewEpochTimeout = time.Hour })[0].config
+	j := joiner{config: &config, began: time.Now()}
 	equal(t, j.quiet(t.Context()), false) // no NameNode is known
-	j.quorum.NameNodes = newQuorum(t, 1, asIs)[0].config.Quorums[0].Members
+	j.quorum.NameNodes = config.Quorums[0].Members
 	j.unheard = j.quorum.NameNodes
 	equal(t, j.quiet(t.Context()), false)
 	j.began = j.began.Add(-2 * time.Hour)

@@ -16,13 +16,14 @@ import (
 	"time"
 
 	"understudy/hdfsconf"
-	"understudy/internal/ha"
 )
 
 const (
 	keyPerm            = "dfs.journalnode.edits.dir.perm"
 	keyRPCBindHost     = "dfs.journalnode.rpc-bind-host"
 	keyHTTPBindHost    = "dfs.journalnode.http-bind-host"
+	keyHTTPSAddress    = "dfs.journalnode.https-address"
+	keyHTTPSBindHost   = "dfs.journalnode.https-bind-host"
 	keySync            = "dfs.journalnode.enable.sync"
 	keySyncInterval    = "dfs.journalnode.sync.interval"
 	keySyncFormat      = "dfs.journalnode.enable.sync.format"
@@ -43,15 +44,16 @@ const nominalHeap = 64 << 20
 
 // Config is a JournalNode's settings.
 type Config struct {
-	// RPC and HTTP are the addresses to listen on.
-	RPC, HTTP hdfsconf.Address
+	// RPC, HTTP and HTTPS are the addresses to listen on, the last two as Web says.
+	RPC, HTTP, HTTPS hdfsconf.Address
+	Web              hdfsconf.Web
 	// EditsDir holds one directory for each journal, except those of the
 	// nameservices in NameserviceDirs.
 	EditsDir        string
 	NameserviceDirs map[string]string
 	Perm            fs.FileMode
 	Quorums         []Quorum
-	User            string
+	Credentials     Credentials
 
 	MaxRequestBytes int
 	CacheBytes      int64 // for each journal; 0 means no cache
@@ -83,12 +85,13 @@ type Quorum struct {
 	NameNodes []hdfsconf.Address // all that write to the journal; none if unknown
 }
 
-// ReadConfig reads Hadoop's keys. The scrub's settings are left to the caller.
+// ReadConfig reads Hadoop's keys. The credentials and the scrub's settings are left to the caller.
 func ReadConfig(conf *hdfsconf.Config) (Config, error) {
 	r := conf.Reader()
 	c := Config{
 		RPC:             bindAddress(r, hdfsconf.KeyJournalRPCAddress, keyRPCBindHost, 8485),
 		HTTP:            bindAddress(r, hdfsconf.KeyJournalHTTPAddress, keyHTTPBindHost, 8480),
+		HTTPS:           bindAddress(r, keyHTTPSAddress, keyHTTPSBindHost, 8481),
 		NameserviceDirs: map[string]string{},
 		Perm:            readPerm(r),
 		MaxRequestBytes: r.Int(keyMaxRequest),
@@ -124,7 +127,7 @@ func ReadConfig(conf *hdfsconf.Config) (Config, error) {
 		return c, err
 	}
 	var err error
-	c.User, err = ha.UserName()
+	c.Web, err = conf.Web()
 	return c, err
 }
 

@@ -12,6 +12,10 @@ import (
 )
 
 func readConfig(t *testing.T, settings ...string) (Config, error) {
+	return ReadConfig(loadConf(t, settings...))
+}
+
+func loadConf(t *testing.T, settings ...string) *hdfsconf.Config {
 	options := hdfsconf.Options{Program: hdfsconf.JournalNode, Dir: t.TempDir()}
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
@@ -19,7 +23,7 @@ func readConfig(t *testing.T, settings ...string) (Config, error) {
 	}
 	conf, err := hdfsconf.Load(options)
 	stock.Check(t, err)
-	return ReadConfig(conf)
+	return conf
 }
 
 func TestDefaultsAreHadoops(t *testing.T) {
@@ -68,7 +72,7 @@ func TestCommandLine(t *testing.T) {
 		"start --scrub-interval 1ms": "give 1s or more",
 		"join":                       "has no qjournal:// URI",
 		"-D dfs.namenode.shared.edits.dir=qjournal://localhost:1/a join b": "ends in /b",
-		"start -D hadoop.security.authentication=kerberos":                 "hadoop.security.authentication",
+		"start -D hadoop.security.authentication=kerberos":                 "dfs.journalnode.k",
 		"dump " + t.TempDir(): "holds no journal",
 	} {
 		contains(t, fmt.Sprint(newCommand().run(strings.Fields(args))), want)

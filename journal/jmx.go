@@ -59,10 +59,7 @@ func (n *Node) serveJMX(w http.ResponseWriter, r *http.Request) {
 		Beans []map[string]json.RawMessage `json:"beans"`
 	}
 	answer.Beans = []map[string]json.RawMessage{}
-	for _, b := range n.beans() {
-		if !matchesObjectName(pattern, b.name) {
-			continue
-		}
+	for _, b := range n.beans(pattern) {
 		shown := b.attributes
 		if attribute != "" {
 			if shown[attribute] == nil {
@@ -97,14 +94,18 @@ func matchesObjectName(pattern, name string) bool {
 	return glob(wantDomain, domain) && (slices.Contains(wanted, "*") || len(wanted) == len(properties))
 }
 
-func (n *Node) beans() []bean {
+// beans returns those that pattern matches.
+func (n *Node) beans(pattern string) []bean {
 	journals := n.all()
 	activity, detail := n.rpcBeans()
-	beans := []bean{n.infoBean(journals), activity, detail, runtimeBean()}
+	beans := []bean{n.infoBean(journals), activity, detail}
+	if matchesObjectName(pattern, beanPrefix+"JvmMetrics") { // which stops the world
+		beans = append(beans, runtimeBean())
+	}
 	for _, j := range journals {
 		beans = append(beans, journalBean(j))
 	}
-	return beans
+	return slices.DeleteFunc(beans, func(b bean) bool { return !matchesObjectName(pattern, b.name) })
 }
 
 func (n *Node) infoBean(journals []*served) bean {
@@ -152,6 +153,11 @@ func journalBean(j *served) bean {
 		"NumEditLogsSynced":                  s.SegmentsSynced,
 	} {
 		set(b, attribute, value)
+	}
+	set(b, "SegmentOpen", zeroOrOne(s.Writing))
+	if free, total, err := j.diskSpace(); err == nil {
+		set(b, "DiskFreeBytes", free)
+		set(b, "DiskTotalBytes", total)
 	}
 	set(b, "RpcRequestCacheMissAmountAvgTxns", float64(s.CacheMissTxns)/float64(max(s.CacheMisses, 1)))
 	syncs := j.syncs.snapshot()

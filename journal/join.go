@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -14,7 +15,6 @@ import (
 	"understudy/internal/ipc"
 	"understudy/internal/vfs"
 	"understudy/journal/catchup"
-	"understudy/journal/peer"
 	"understudy/journal/segment"
 	"understudy/journal/store"
 )
@@ -25,8 +25,8 @@ const (
 	nameNodeTimeout = 5 * time.Second
 )
 
-// rollEditLog's answer, a checkpoint signature, is of no use here.
-var rollEditLog = ipc.Method[*hadooppb.Empty, *hadooppb.Empty]{Protocol: ha.NamenodeProtocol, Name: "rollEditLog"}
+// rollEdits is `hdfs dfsadmin -rollEdits`. Unlike NamenodeProtocol's call, it is open to a superuser who is no NameNode.
+var rollEdits = ipc.Method[*hadooppb.Empty, *hadooppb.Empty]{Protocol: "org.apache.hadoop.hdfs.protocol.ClientProtocol", Name: "rollEdits"}
 
 // joiner drives a [catchup.Join] against real JournalNodes and NameNodes.
 type joiner struct {
@@ -128,7 +128,7 @@ func (j *joiner) quiet(ctx context.Context) bool {
 		return true
 	}
 	errs := eachNameNode(ctx, j.unheard, func(ctx context.Context, address string) error {
-		client := ha.NewServiceClient(address, ipc.ClientOptions{User: j.config.User})
+		client := ha.NewServiceClient(address, j.config.Credentials.IPCClient())
 		defer client.Close()
 		status, err := client.Status(ctx)
 		if err == nil && status.State == ha.Initializing {
@@ -163,9 +163,9 @@ func eachNameNode(ctx context.Context, nameNodes []hdfsconf.Address, f func(ctx 
 // roll asks every NameNode to roll its edit log. All but the active refuse.
 func (j *joiner) roll(ctx context.Context) bool {
 	return !j.noRoll && slices.Contains(eachNameNode(ctx, j.quorum.NameNodes, func(ctx context.Context, address string) error {
-		client := ipc.NewClient(address, ha.NamenodeProtocol, ipc.ClientOptions{User: j.config.User})
+		client := ipc.NewClient(address, rollEdits.Protocol, j.config.Credentials.IPCClient())
 		defer client.Close()
-		_, err := rollEditLog.Call(ctx, client, done)
+		_, err := rollEdits.Call(ctx, client, done)
 		return err
 	}), nil)
 }
@@ -184,8 +184,12 @@ func (j *joiner) awaitRoll(ctx context.Context, horizon int64) {
 
 func (j *joiner) finish(ctx context.Context, p catchup.Progress) {
 	j.say("Joined with promised epoch %d and %d segments: this node votes from now on", p.Promised, j.segments)
-	own := peer.New(j.config.RPC.String(), peer.Options{JournalID: j.quorum.JournalID, Nameservice: j.quorum.Nameservice, User: j.config.User})
-	if _, err := own.Promised(ctx); err != nil {
+	// A connection is enough to tell, and needs no principal for an address that may be a wildcard.
+	own, err := (&net.Dialer{Timeout: nameNodeTimeout}).DialContext(ctx, "tcp", j.config.RPC.String())
+	if err == nil {
+		own.Close()
+	}
+	if err != nil {
 		j.say("Start the JournalNode. It takes edits from the next roll on")
 	} else if j.roll(ctx) {
 		j.say("Had the active NameNode roll again, so the JournalNode here is taking edits")

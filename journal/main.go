@@ -20,7 +20,7 @@ import (
 )
 
 const usage = `Usage: journalnode [generic options] start [settings]
-       journalnode [generic options] join [--member HOST:PORT] [--no-roll] [JOURNAL...]
+       journalnode [generic options] join [--member HOST:PORT] [--no-roll] [--kinit] [JOURNAL...]
        journalnode [generic options] dump [DIRECTORY...]
 
 start runs the JournalNode in the foreground.
@@ -42,6 +42,7 @@ type command struct {
 	joinFlags *pflag.FlagSet
 	member    string
 	noRoll    bool
+	kinit     bool
 }
 
 // Main runs the journalnode command and returns its exit code.
@@ -67,6 +68,7 @@ func newCommand() *command {
 	c.daemon.Flags.Uint32Var(&c.scrubMiB, "scrub-rate", 8, "`MiB` a second that the check reads; 0 is no limit")
 	c.joinFlags.StringVar(&c.member, "member", "", "this node's `HOST:PORT` in the qjournal:// URI, if that name does not resolve to this host")
 	c.joinFlags.BoolVar(&c.noRoll, "no-roll", false, "wait for the NameNode's next roll instead of asking for one")
+	c.joinFlags.BoolVar(&c.kinit, "kinit", false, "use the Kerberos ticket from kinit instead of the JournalNode's keytab")
 	return c
 }
 
@@ -119,8 +121,22 @@ func (c *command) withConfig(f func(context.Context, Config, *zap.Logger) error)
 		for _, warning := range config.Warnings {
 			log.Warn(warning.Error())
 		}
+		if config.Credentials, err = c.logIn(ctx, conf, log); err != nil {
+			return err
+		}
 		return f(ctx, config, log)
 	})
+}
+
+func (c *command) logIn(ctx context.Context, conf *hdfsconf.Config, log *zap.Logger) (_ Credentials, err error) {
+	if c.kinit {
+		options := c.options
+		options.Program = hdfsconf.HAAdmin // the one that logs in from the ticket cache
+		if conf, err = hdfsconf.Load(options); err != nil {
+			return Credentials{}, err
+		}
+	}
+	return LogIn(ctx, conf, log)
 }
 
 func (c *command) start(args []string) error {
@@ -136,7 +152,7 @@ func (c *command) start(args []string) error {
 		}
 		config.ScrubInterval, config.ScrubBandwidth = c.scrubInterval, int64(c.scrubMiB)<<20
 		timerslack.Relax()
-		node, err := Listen(config, log)
+		node, err := Listen(ctx, config, log)
 		if err != nil {
 			return err
 		}

@@ -3,7 +3,7 @@ package journal
 import (
 	"context"
 	"fmt"
-	"net"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -15,19 +15,21 @@ import (
 
 const lookupTimeout = 5 * time.Second
 
-// members returns the quorum's addresses as they are now, each once.
+// members returns a quorum's addresses as they are now, each once.
 func (q Quorum) members(ctx context.Context) ([]hdfsconf.Address, error) {
 	var all []hdfsconf.Address
 	for _, m := range q.Members {
 		hosts := []string{m.Host}
 		if q.Resolve {
-			ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", m.Host)
+			ips, err := m.IPs(ctx)
 			if err != nil {
 				return nil, err
 			}
 			hosts = nil
 			for _, ip := range ips {
-				hosts = append(hosts, ip.Unmap().String())
+				if ip.Is4() {
+					hosts = append(hosts, ip.String())
+				}
 			}
 		}
 		for _, host := range hosts {
@@ -46,13 +48,13 @@ func (c *Config) isSelf(ctx context.Context, member hdfsconf.Address) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	own, _ := net.DefaultResolver.LookupHost(ctx, c.RPC.Host)
-	if len(own) == 0 || net.ParseIP(own[0]).IsUnspecified() {
+	own, _ := c.RPC.IPs(ctx)
+	if len(own) == 0 || own[0].IsUnspecified() {
 		local, _ := hdfsconf.IsLocalHost(ctx, member.Host)
 		return local
 	}
-	theirs, _ := net.DefaultResolver.LookupHost(ctx, member.Host)
-	return slices.ContainsFunc(theirs, func(ip string) bool { return slices.Contains(own, ip) })
+	theirs, _ := member.IPs(ctx)
+	return slices.ContainsFunc(theirs, func(ip netip.Addr) bool { return slices.Contains(own, ip) })
 }
 
 // others splits this node off a quorum: self if that is given, else whichever
@@ -62,13 +64,23 @@ func (c *Config) others(ctx context.Context, q Quorum, self string) (others []ca
 	if err != nil {
 		return nil, 0, fmt.Errorf("resolving the members of journal %s: %w", q.JournalID, err)
 	}
-	options := peer.Options{JournalID: q.JournalID, Nameservice: q.Nameservice, User: c.User, Stall: c.SyncTimeout, Limit: pace.New(c.SyncBandwidth)}
+	options := c.peerOptions(q)
 	for _, m := range members {
 		if m.String() == self || self == "" && c.isSelf(ctx, m) {
 			selves++
 		} else {
+			if c.secure() {
+				m.Host = m.HostName(ctx) // which principals and certificates go by
+			}
 			others = append(others, peer.New(m.String(), options))
 		}
 	}
 	return others, selves, nil
+}
+
+func (c *Config) peerOptions(q Quorum) peer.Options {
+	return peer.Options{
+		JournalID: q.JournalID, Nameservice: q.Nameservice, IPC: c.Credentials.IPCClient(), HTTP: c.Credentials.http,
+		Stall: c.SyncTimeout, Limit: pace.New(c.SyncBandwidth),
+	}
 }

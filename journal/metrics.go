@@ -17,6 +17,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		collectJournal(metricSink{out, prometheus.Labels{"journal": strings.ToValidUTF8(j.ID(), "?")}}, j)
 	}
 	metricSink{out: out}.gauge("rpc_connections", "Open RPC connections.", int64(c.node.rpc.Connections()))
+	if c.node.certificates != nil {
+		metricSink{out: out}.gauge("certificate_expiry_timestamp_seconds", "When the HTTPS certificate, or the first of its issuers, ends.",
+			c.node.certificates.Expiries()[0].Certificate.NotAfter.Unix())
+	}
 	for method, count := range c.node.calls.snapshot() {
 		m := metricSink{out, prometheus.Labels{"method": method}}
 		m.counter("rpc_calls_total", "RPCs served.", count.calls)
@@ -39,6 +43,10 @@ func collectJournal(m metricSink, j *served) {
 	m.gauge("damaged_segments", "Finalized segments that are damaged and not yet mended.", int64(s.Damaged))
 	m.gauge("last_scrub_timestamp_seconds", "When the last full scrub ended, or 0.", j.scrubbed.Load())
 	m.gauge("cache_bytes", "Memory held by the edit cache.", s.CacheBytes)
+	if free, total, err := j.diskSpace(); err == nil {
+		m.gauge("disk_free_bytes", "Space that is left for the journal on its file system.", free)
+		m.gauge("disk_total_bytes", "The size of the journal's file system.", total)
+	}
 	m.counter("batches_written_total", "Batches written.", s.Batches)
 	m.counter("lagging_batches_total", "Batches that were committed before they arrived.", s.LaggingBatches)
 	m.counter("txns_written_total", "Ops written.", s.Txns)
@@ -84,10 +92,11 @@ func (m metricSink) counter(name, help string, value int64) {
 	m.send(name, help, prometheus.CounterValue, float64(value))
 }
 
-func (m metricSink) flag(name, help string, set bool) {
-	var value int64
+func (m metricSink) flag(name, help string, set bool) { m.gauge(name, help, zeroOrOne(set)) }
+
+func zeroOrOne(set bool) int64 {
 	if set {
-		value = 1
+		return 1
 	}
-	m.gauge(name, help, value)
+	return 0
 }

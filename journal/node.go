@@ -8,34 +8,40 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"understudy/internal/daemon"
 	"understudy/internal/daemon/web"
 	"understudy/internal/ipc"
+	"understudy/internal/keystore"
 	"understudy/internal/vfs"
-	"understudy/journal/peer"
 	"understudy/journal/store"
 )
 
 const maxJournals = 1000
 
-// Node is a JournalNode: any number of journals behind one RPC and one HTTP port.
+// Node is a JournalNode: any number of journals behind one RPC port and a web server.
 type Node struct {
 	config  Config
 	log     *zap.Logger
 	fs      vfs.FS
 	started time.Time
 
-	rpcListener, httpListener net.Listener
-	rpc                       *ipc.Server
-	calls                     callStats
+	rpcListener  net.Listener
+	rpc          *ipc.Server
+	calls        callStats
+	webPorts     []webPort
+	web          http.Handler
+	certificates *keystore.TLS // nil without HTTPS
 
 	// upkeep runs each journal's background work until ctx ends.
 	ctx    context.Context
@@ -49,6 +55,7 @@ type Node struct {
 type served struct {
 	*store.Journal
 	quorum   Quorum
+	root     string
 	log      *zap.Logger
 	syncs    latencies
 	scrubbed atomic.Int64 // when the last full scrub ended, in Unix seconds
@@ -56,29 +63,14 @@ type served struct {
 	choresDue, syncDue chan struct{}
 }
 
-// Listen binds a node's ports. Doing so before touching a journal keeps it off
-// the files of a JournalNode that is running here already.
-func Listen(config Config, log *zap.Logger) (*Node, error) {
-	n := &Node{config: config, log: log, fs: keepOwner(vfs.OS), started: time.Now(), journals: map[string]*served{}}
-	var err error
-	if n.rpcListener, err = net.Listen("tcp", config.RPC.String()); err != nil {
-		return nil, fmt.Errorf("%w: stop the JournalNode that is running, or change dfs.journalnode.rpc-address", err)
+// diskSpace returns the bytes that a user other than root may still write beside the journal, and all there are.
+func (j *served) diskSpace() (free, total int64, err error) {
+	var s syscall.Statfs_t
+	if err = syscall.Statfs(j.root, &s); errors.Is(err, os.ErrNotExist) { // not formatted
+		err = syscall.Statfs(filepath.Dir(j.root), &s)
 	}
-	if n.httpListener, err = net.Listen("tcp", config.HTTP.String()); err != nil {
-		n.rpcListener.Close()
-		return nil, fmt.Errorf("%w: stop the JournalNode that is running, or change dfs.journalnode.http-address", err)
-	}
-	n.config.RPC.Port = n.rpcListener.Addr().(*net.TCPAddr).Port
-	n.config.HTTP.Port = n.httpListener.Addr().(*net.TCPAddr).Port
-	n.rpc = n.newRPCServer()
-	return n, nil
+	return int64(s.Bavail * uint64(s.Bsize)), int64(s.Blocks * uint64(s.Bsize)), err
 }
-
-// RPCAddr returns where the node listens for NameNodes.
-func (n *Node) RPCAddr() string { return n.config.RPC.String() }
-
-// HTTPAddr returns where the node serves segments and metrics.
-func (n *Node) HTTPAddr() string { return n.config.HTTP.String() }
 
 // Serve runs the node until ctx ends, and leaves its journals durable and unlocked.
 func (n *Node) Serve(ctx context.Context) (err error) {
@@ -93,20 +85,25 @@ func (n *Node) Serve(ctx context.Context) (err error) {
 		return err
 	}
 
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+peer.SegmentPath, n.serveSegment)
-	mux.HandleFunc("GET /jmx", n.serveJMX)
-	mux.Handle("GET /metrics", web.Metrics(collector{n}))
-	mux.HandleFunc("GET /{$}", n.serveSummary)
-	group.Go(func() error { return web.Serve(ctx, n.httpListener, mux, n.log) })
+	for _, port := range n.webPorts {
+		group.Go(func() error { return web.ServeTLS(ctx, port.Listener, port.tls, n.web, n.log) })
+	}
 	group.Go(func() error { return n.rpc.Serve(ctx, n.rpcListener) })
-	n.log.Info("the JournalNode is serving", zap.String("rpc", n.RPCAddr()), zap.String("http", n.HTTPAddr()))
+	n.log.Info("the JournalNode is serving", zap.String("rpc", n.RPCAddr()), zap.String("web", n.WebURL()))
+	daemon.Ready(ctx, n.log, n.alive)
 	return group.Wait()
 }
 
+// alive returns once no journal is stuck in a call. One that is unformatted or out of service is not stuck.
+func (n *Node) alive(context.Context) error {
+	for _, j := range n.all() {
+		j.Touch()
+	}
+	return nil
+}
+
 func (n *Node) close() (err error) {
-	n.rpcListener.Close()
-	n.httpListener.Close()
+	n.closePorts()
 	journals := n.all() // no journal is added once ctx has ended
 	n.upkeep.Wait()
 	for _, j := range journals {
@@ -199,7 +196,7 @@ func (n *Node) journal(id, nameservice string, create bool) (*served, error) {
 	if len(n.journals) >= maxJournals {
 		return nil, fmt.Errorf("this JournalNode serves its limit of %d journals: delete the directories of unused ones, and restart it", maxJournals)
 	}
-	j := &served{quorum: q, log: n.log.With(zap.String("journal", id)), choresDue: make(chan struct{}, 1), syncDue: make(chan struct{}, 1)}
+	j := &served{quorum: q, root: root, log: n.log.With(zap.String("journal", id)), choresDue: make(chan struct{}, 1), syncDue: make(chan struct{}, 1)}
 	j.Journal = store.New(n.fs, id, root, store.Options{
 		Log:        n.log,
 		Perm:       n.config.Perm,

@@ -39,7 +39,7 @@ func TestRecoveryDownloadsFromTheChosenNode(t *testing.T) {
 		_, err := pb.AcceptRecovery.Call(t.Context(), behind.client, &pb.AcceptRecoveryRequest{Info: behind.info(), Segment: prepared.Segment, FromUrl: &url})
 		return err
 	}
-	contains(t, fmt.Sprint(accept(ahead.url("/jmx"))), "not an http URL for /getJournal")
+	contains(t, fmt.Sprint(accept(ahead.url("/jmx"))), "not an HTTP URL for /getJournal")
 	contains(t, fmt.Sprint(accept(ahead.url("/getJournal?jid=j&segmentTxId=9"))), "404")
 	stock.Check(t, accept(ahead.url("/getJournal?jid=j&segmentTxId=1")))
 	behind.finalize(1, 3000)
@@ -103,10 +103,10 @@ func TestSeveralJournals(t *testing.T) {
 
 func TestASecondNodeIsKeptOut(t *testing.T) {
 	config := newQuorum(t, 1, asIs)[0].config
-	_, err := Listen(config, zap.NewNop())
+	_, err := Listen(t.Context(), config, zap.NewNop())
 	contains(t, fmt.Sprint(err), "dfs.journalnode.rpc-address")
 	config.RPC.Port, config.HTTP.Port = 0, 0
-	node, err := Listen(config, zap.NewNop())
+	node, err := Listen(t.Context(), config, zap.NewNop())
 	stock.Check(t, err)
 	contains(t, fmt.Sprint(node.Serve(t.Context())), "in_use.lock", fmt.Sprint(os.Getpid(), "@"))
 }

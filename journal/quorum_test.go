@@ -45,10 +45,12 @@ func newQuorum(t *testing.T, n int, adjust func(*Config)) (members []*member) {
 	for range n {
 		q.Members = append(q.Members, hdfsconf.Address{Host: "localhost", Port: stock.Port(t)})
 	}
+	credentials, err := LogIn(t.Context(), loadConf(t), nil)
+	stock.Check(t, err)
 	for _, address := range q.Members {
 		m := &member{t: t, jid: &pb.JournalId{Identifier: new("j")}, config: Config{
 			RPC: hdfsconf.Address{Host: "127.0.0.1", Port: address.Port}, HTTP: hdfsconf.Address{Host: "127.0.0.1", Port: stock.Port(t)},
-			EditsDir: t.TempDir(), Perm: 0o700, Quorums: []Quorum{q}, User: "test", CacheBytes: 1 << 20, SyncInterval: 20 * time.Millisecond,
+			EditsDir: t.TempDir(), Perm: 0o700, Quorums: []Quorum{q}, Web: hdfsconf.Web{HTTP: true}, Credentials: credentials, CacheBytes: 1 << 20, SyncInterval: 20 * time.Millisecond,
 		}}
 		adjust(&m.config)
 		m.client = ipc.NewClient(address.String(), pb.Protocol, ipc.ClientOptions{User: "test"})
@@ -61,7 +63,7 @@ func newQuorum(t *testing.T, n int, adjust func(*Config)) (members []*member) {
 }
 
 func (m *member) start() {
-	node, err := Listen(m.config, zaptest.NewLogger(m.t))
+	node, err := Listen(m.t.Context(), m.config, zaptest.NewLogger(m.t))
 	stock.Check(m.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error)

@@ -81,7 +81,7 @@ func (n *Node) newRPCServer() *ipc.Server {
 			failures.Warn("refused "+method, zap.Error(err))
 		}
 	}
-	s := ipc.NewServer(ipc.ServerOptions{Logger: n.log, MaxFrameBytes: n.config.MaxRequestBytes, Observe: observe})
+	s := ipc.NewServer(n.config.Credentials.IPCServer(ipc.ServerOptions{Logger: n.log, MaxFrameBytes: n.config.MaxRequestBytes, Observe: observe}))
 	n.handleWrites(s)
 	n.handleRecovery(s)
 	n.handleReads(s)
@@ -126,11 +126,13 @@ func (n *Node) handleWrites(s *ipc.Server) {
 }
 
 func (n *Node) handleRecovery(s *ipc.Server) {
-	handleJournal(n, s, pb.GetJournalState, func(j *served, _ *pb.JournalRef) (*pb.GetJournalStateResponse, error) {
+	state := func(j *served, _ *pb.JournalRef) (*pb.GetJournalStateResponse, error) {
 		promised, err := j.Promised()
 		port, url := n.advertised()
 		return &pb.GetJournalStateResponse{PromisedEpoch: new(uint64(promised)), HttpPort: port, FromUrl: url}, err
-	})
+	}
+	handleJournal(n, s, pb.GetJournalState, state)
+	handleJournal(n, s, pb.GetJournalStateFromJournal, state)
 	handleJournal(n, s, pb.NewEpoch, func(j *served, req *pb.NewEpochRequest) (*pb.NewEpochResponse, error) {
 		last, err := j.NewEpoch(peer.IdentityFromWire(req.GetNamespace().GetStorage()), int64(req.GetEpoch()))
 		return &pb.NewEpochResponse{LastSegmentTxid: optional(last, store.NoTxid)}, err
@@ -151,7 +153,10 @@ func (n *Node) handleRecovery(s *ipc.Server) {
 	ipc.Handle(s, pb.AcceptRecovery, writerHandler(n,
 		func(ctx context.Context, j *served, r store.Request, req *pb.AcceptRecoveryRequest) (empty, error) {
 			return done, j.AcceptRecovery(r, store.SegmentFromWire(req.GetSegment()), func() (io.ReadCloser, error) {
-				return peer.Download(ctx, req.GetFromUrl(), n.config.RecoveryTimeout, nil)
+				if err := n.config.vouch(ctx, req.GetFromUrl()); err != nil {
+					return nil, err
+				}
+				return peer.Download(ctx, n.config.Credentials.http, req.GetFromUrl(), n.config.RecoveryTimeout, nil)
 			})
 		}))
 }
@@ -223,7 +228,8 @@ func (n *Node) handleAdministration(s *ipc.Server) {
 // advertised returns where segments are served. Clients take the scheme and the
 // port from it, and the host from their qjournal:// URI.
 func (n *Node) advertised() (port *uint32, url *string) {
-	return new(uint32(n.config.HTTP.Port)), new("http://" + n.HTTPAddr())
+	_, address := n.config.advertisedWeb()
+	return new(uint32(address.Port)), new(n.WebURL())
 }
 
 func optional(value, absent int64) *uint64 {

@@ -81,8 +81,10 @@ func (n *Node) startUpkeep(j *served) {
 func (n *Node) syncLoop(ctx context.Context, j *served) {
 	failure := complaint{log: j.log, what: "syncing with the other members"}
 	wait := min(n.config.SyncInterval, 5*time.Second)
+	n.config.warm(ctx, j.quorum)
 	for sleep(ctx, wait, j.syncDue) && sleep(ctx, min(syncDelay, n.config.SyncInterval), nil) {
 		wait = n.config.SyncInterval
+		n.config.warm(ctx, j.quorum) // a name may stand for other hosts by now
 		switch status := j.Status(); {
 		case !status.Formatted && status.Fault == nil && n.config.Sync && n.config.AutoJoin:
 			joiner := joiner{config: &n.config, fs: n.fs, quorum: j.quorum, impatient: true, say: j.log.Sugar().Infof}

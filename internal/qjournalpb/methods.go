@@ -44,6 +44,9 @@ var (
 	GetEditLogManifestFromJournal = ipc.Method[*GetEditLogManifestRequest, *GetEditLogManifestResponse]{
 		Protocol: InterProtocol, Name: "getEditLogManifestFromJournal"}
 	GetStorageInfo = ipc.Method[*JournalRef, *StorageInfo]{Protocol: InterProtocol, Name: "getStorageInfo"}
+	// GetJournalStateFromJournal is ours alone. It lets a joining member learn the promised epoch where
+	// service authorization keeps GetJournalState for NameNodes.
+	GetJournalStateFromJournal = ipc.Method[*JournalRef, *GetJournalStateResponse]{Protocol: InterProtocol, Name: "getJournalStateFromJournal"}
 )
 
 func method[Req, Resp proto.Message](name string) ipc.Method[Req, Resp] {

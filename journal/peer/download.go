@@ -17,10 +17,6 @@ import (
 // SegmentPath is where every JournalNode serves its segments.
 const SegmentPath = "/getJournal"
 
-// With no connection kept, each transfer resolves its host afresh. Proxies and
-// redirects play no part between JournalNodes.
-var transport = &http.Transport{DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10}
-
 // refusedError is an answer other than 200.
 type refusedError struct {
 	status string
@@ -33,10 +29,10 @@ var markup = regexp.MustCompile(`<[^>]*>`)
 
 // Download opens a /getJournal URL. The transfer fails once the server has been
 // silent for stall; zero means never.
-func Download(ctx context.Context, address string, stall time.Duration, limit *pace.Limit) (io.ReadCloser, error) {
+func Download(ctx context.Context, client *http.Client, address string, stall time.Duration, limit *pace.Limit) (io.ReadCloser, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" || u.Path != SegmentPath {
-		return nil, fmt.Errorf("%.200q is not an http URL for %s", address, SegmentPath)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Path != SegmentPath {
+		return nil, fmt.Errorf("%.200q is not an HTTP URL for %s", address, SegmentPath)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	t := &transfer{cancel: cancel, stall: stall, host: u.Host}
@@ -46,7 +42,7 @@ func Download(ctx context.Context, address string, stall time.Duration, limit *p
 		return nil, err
 	}
 	stop := t.watch()
-	response, err := transport.RoundTrip(request)
+	response, err := client.Transport.RoundTrip(request) // whose errors leave out the query
 	stop()
 	if err != nil {
 		cancel(nil)

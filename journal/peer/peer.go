@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -30,7 +32,8 @@ const (
 type Options struct {
 	JournalID   string
 	Nameservice string // may be empty
-	User        string
+	IPC         ipc.ClientOptions
+	HTTP        *http.Client
 	// Stall ends a download from a server that is silent for this long.
 	Stall time.Duration
 	Limit *pace.Limit
@@ -39,9 +42,11 @@ type Options struct {
 // Peer is one journal on one JournalNode. It keeps no connection, so each call
 // resolves the host's name afresh. It is not safe for concurrent use.
 type Peer struct {
-	address  string
-	options  Options
-	httpPort uint32 // from the last answer that had it
+	address string
+	options Options
+	// Where it serves segments, from the last answer that said.
+	scheme string
+	port   uint32
 }
 
 // New returns the journal on the JournalNode whose RPC address is host:port.
@@ -52,7 +57,9 @@ func (p *Peer) String() string { return p.address }
 func call[Req, Resp proto.Message](ctx context.Context, p *Peer, method ipc.Method[Req, Resp], request Req) (Resp, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	client := ipc.NewClient(p.address, method.Protocol, ipc.ClientOptions{User: p.options.User, ConnectTimeout: connectTimeout})
+	options := p.options.IPC
+	options.ConnectTimeout = connectTimeout
+	client := ipc.NewClient(p.address, method.Protocol, options)
 	defer client.Close()
 	return method.Call(ctx, client, request)
 }
@@ -65,13 +72,25 @@ func (p *Peer) ref() *qjournalpb.JournalRef {
 	return ref
 }
 
+// locate notes where the peer serves segments. The host stays the configured one, whatever the peer says.
+func (p *Peer) locate(fromURL string, port uint32) {
+	if p.scheme, p.port = "http", port; strings.HasPrefix(fromURL, "https:") {
+		p.scheme = "https"
+	}
+}
+
 // Promised returns the peer's promised epoch.
 func (p *Peer) Promised(ctx context.Context) (int64, error) {
 	state, err := call(ctx, p, qjournalpb.GetJournalState, p.ref())
+	if denial := err; ipc.IsDenied(denial) { // Service authorization keeps that call for NameNodes.
+		if state, err = call(ctx, p, qjournalpb.GetJournalStateFromJournal, p.ref()); ipc.IsClass(err, ipc.ClassNoSuchMethod) {
+			err = fmt.Errorf("%w; Hadoop's JournalNode tells its epoch only to a NameNode, so kinit as this host's NameNode principal and use `journalnode join --kinit`", denial)
+		}
+	}
 	if err != nil {
 		return 0, err
 	}
-	p.httpPort = state.GetHttpPort()
+	p.locate(state.GetFromUrl(), state.GetHttpPort())
 	return int64(state.GetPromisedEpoch()), nil
 }
 
@@ -80,13 +99,16 @@ func (p *Peer) Finalized(ctx context.Context) (store.Manifest, error) {
 	ref := p.ref()
 	request := &qjournalpb.GetEditLogManifestRequest{Jid: ref.Jid, Nameservice: ref.Nameservice, SinceTxid: new(uint64)}
 	response, err := call(ctx, p, qjournalpb.GetEditLogManifestFromJournal, request)
-	if ipc.IsClass(err, ipc.ClassNoSuchProtocol) { // Hadoop 2
-		response, err = call(ctx, p, qjournalpb.GetEditLogManifest, request)
+	if ipc.IsClass(err, ipc.ClassNoSuchProtocol) || ipc.IsDenied(err) { // Hadoop 2, or we have a NameNode's ticket
+		first := err
+		if response, err = call(ctx, p, qjournalpb.GetEditLogManifest, request); ipc.IsDenied(err) && ipc.IsDenied(first) {
+			err = first
+		}
 	}
 	if err != nil {
 		return store.Manifest{}, err
 	}
-	p.httpPort = response.GetHttpPort()
+	p.locate(response.GetFromUrl(), response.GetHttpPort())
 	entries := response.GetManifest().GetSegments()
 	m := store.Manifest{Segments: make([]segment.Info, 0, len(entries)), Committed: int64(response.GetManifest().GetCommittedTxid())}
 	for _, e := range entries {
@@ -103,14 +125,14 @@ func (p *Peer) Open(ctx context.Context, id store.Identity, start int64) (io.Rea
 	if err != nil {
 		return nil, err
 	}
-	u := url.URL{Scheme: "http", Host: net.JoinHostPort(host, fmt.Sprint(p.httpPort)), Path: SegmentPath}
+	u := url.URL{Scheme: p.scheme, Host: net.JoinHostPort(host, fmt.Sprint(p.port)), Path: SegmentPath}
 	u.RawQuery = url.Values{
 		"jid":          {p.options.JournalID},
 		"segmentTxId":  {fmt.Sprint(start)},
 		"storageInfo":  {id.String()},
 		"inProgressOk": {"false"},
 	}.Encode()
-	return Download(ctx, u.String(), p.options.Stall, p.options.Limit)
+	return Download(ctx, p.options.HTTP, u.String(), p.options.Stall, p.options.Limit)
 }
 
 // IdentityFromWire converts a StorageInfo, whose signed fields travel unsigned.
@@ -131,7 +153,7 @@ func IdentityToWire(id store.Identity) *qjournalpb.StorageInfo {
 func (p *Peer) Identity(ctx context.Context) (store.Identity, error) {
 	info, err := call(ctx, p, qjournalpb.GetStorageInfo, p.ref())
 	switch {
-	case ipc.IsClass(err, ipc.ClassNoSuchMethod) || ipc.IsClass(err, ipc.ClassNoSuchProtocol):
+	case ipc.IsClass(err, ipc.ClassNoSuchMethod) || ipc.IsClass(err, ipc.ClassNoSuchProtocol) || ipc.IsDenied(err):
 		return p.identityBefore35(ctx)
 	case err == nil && info.GetNamespaceId() == 0:
 		err = errors.New("not formatted")
@@ -139,10 +161,11 @@ func (p *Peer) Identity(ctx context.Context) (store.Identity, error) {
 	return IdentityFromWire(info), err
 }
 
-var statedIdentity = regexp.MustCompile(`This node has namespaceId '(-?\d+)'? and clusterId '(.*?)' but the requesting node`)
+var statedIdentity = regexp.MustCompile(`[Tt]his node has namespaceId '(-?\d+)'? and clusterId '(.*?)' but the requesting node`)
 
 // identityBefore35 is for Hadoop before 3.5, which has no call for its ids but
-// states them when a download names the wrong ones.
+// states them when a download names the wrong ones. Ours does too, for a caller
+// with a NameNode's ticket.
 func (p *Peer) identityBefore35(ctx context.Context) (store.Identity, error) {
 	ctime, err := call(ctx, p, qjournalpb.GetJournalCTime, p.ref())
 	if err != nil {

@@ -43,6 +43,12 @@ func (j *Journal) Status() Status {
 	return s
 }
 
+// Touch returns once no call holds the journal.
+func (j *Journal) Touch() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+}
+
 // view is what monitoring and tailing read, without waiting behind a sync.
 type view struct {
 	mu      sync.Mutex

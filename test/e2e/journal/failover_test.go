@@ -21,12 +21,12 @@ func TestFailoverWithAFaultyJournalNode(t *testing.T) {
 				load.AwaitWrites(20)
 				failOver(c, load, func() {}).Start()
 				jn1.Start()
-				rejoin(t, c, jn1)
+				jn1.Rejoin()
 			})
 			step(t, "one lags, and the new active needs it", func() {
 				jn2.Signal(syscall.SIGSTOP)
 				load.AwaitWrites(20)
-				roll(t, c.AwaitActive())
+				c.AwaitActive().RollEdits()
 				load.AwaitWrites(20)
 				dead := failOver(c, load, func() {
 					jn2.Signal(syscall.SIGCONT)
@@ -34,7 +34,7 @@ func TestFailoverWithAFaultyJournalNode(t *testing.T) {
 				})
 				jn3.Signal(syscall.SIGCONT)
 				dead.Start()
-				rejoin(t, c, jn3)
+				jn3.Rejoin()
 			})
 			step(t, "one has restarted, and the new active needs it", func() {
 				jn3.Kill()
@@ -43,7 +43,7 @@ func TestFailoverWithAFaultyJournalNode(t *testing.T) {
 				failOver(c, load, jn1.Kill).Start()
 				wantReadable(t, c, jn3, newest(t, jn3))
 				jn1.Start()
-				rejoin(t, c, jn1)
+				jn1.Rejoin()
 			})
 			step(t, "all die along with the active", func() {
 				failOver(c, load, func() {

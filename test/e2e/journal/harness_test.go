@@ -2,22 +2,13 @@
 package journal_test
 
 import (
-	"bytes"
-	"context"
-	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
-	"understudy/internal/ha"
-	"understudy/internal/hadooppb"
-	"understudy/internal/ipc"
 	"understudy/test/cluster"
 	"understudy/test/stock"
 )
@@ -54,20 +45,6 @@ func step(t *testing.T, name string, run func()) {
 	t.Logf("took %v", time.Since(start).Round(100*time.Millisecond))
 }
 
-// roll is `hdfs dfsadmin -rollEdits`, without the cost of a JVM.
-func roll(t *testing.T, nn *cluster.NameNode) {
-	t.Helper()
-	rollEdits := ipc.Method[*hadooppb.Empty, *hadooppb.Empty]{Protocol: "org.apache.hadoop.hdfs.protocol.ClientProtocol", Name: "rollEdits"}
-	user, err := ha.UserName()
-	stock.Check(t, err)
-	client := ipc.NewClient(nn.RPC, rollEdits.Protocol, ipc.ClientOptions{User: user})
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), stock.Patience)
-	defer cancel()
-	_, err = rollEdits.Call(ctx, client, &hadooppb.Empty{})
-	stock.Check(t, err)
-}
-
 func dfsadmin(t *testing.T, c *cluster.Cluster, args ...string) string {
 	t.Helper()
 	return stock.MustRun(t, c.Java("org.apache.hadoop.hdfs.tools.DFSAdmin", args...))
@@ -93,30 +70,6 @@ func bean(jn *cluster.JournalNode) (journalBean, error) {
 		return journalBean{}, fmt.Errorf("%d beans", len(page.Beans))
 	}
 	return page.Beans[0], nil
-}
-
-// rejoin rolls the log until jn takes edits again, as an operator would after
-// restarting it.
-func rejoin(t *testing.T, c *cluster.Cluster, jn *cluster.JournalNode) {
-	t.Helper()
-	active := c.AwaitActive()
-	jn.Await("to take edits", func() error {
-		// The first roll may fail on the NameNode's connection to the old process.
-		roll(t, active)
-		// The files tell, since Hadoop's /jmx is up to 10 s old.
-		marker := rand.Text()
-		mkdir(t, active, "/"+marker)
-		for range 20 {
-			open, _ := filepath.Glob(filepath.Join(journalDir(jn, "current"), "edits_inprogress_*"))
-			for _, path := range open {
-				if edits, _ := os.ReadFile(path); bytes.Contains(edits, []byte(marker)) { // it may have been renamed
-					return nil
-				}
-			}
-			time.Sleep(25 * time.Millisecond)
-		}
-		return errors.New("a new edit has not reached it")
-	})
 }
 
 // failOver kills the active of two NameNodes, calls meanwhile, and promotes the

@@ -28,14 +28,14 @@ func TestJoinScrubAndDump(t *testing.T) {
 	}
 
 	step(t, "a wiped member joins while it runs", func() {
-		roll(t, c.AwaitActive())
+		c.AwaitActive().RollEdits()
 		load.AwaitWrites(20)
 		jn1.Kill()
 		stock.Check(t, os.RemoveAll(jn1.EditsDir))
 		jn1.Start()
 		journalnode(0, "Joined with promised epoch 1", "join")
 		journalnode(0, "Nothing to do", "join")
-		rejoin(t, c, jn1)
+		jn1.Rejoin()
 		awaitWholeHistory(t, c)
 	})
 	step(t, "the scrub mends a rotten segment", func() {
@@ -53,7 +53,7 @@ func TestJoinScrubAndDump(t *testing.T) {
 			return nil
 		})
 		wantSameOps(t, s, jn1, jn2)
-		rejoin(t, c, jn1)
+		jn1.Rejoin()
 	})
 	step(t, "the new active needs the member that joined", func() {
 		jn2.Kill()
@@ -64,12 +64,12 @@ func TestJoinScrubAndDump(t *testing.T) {
 	})
 	step(t, "Hadoop's JournalNode takes the joined directory", func() {
 		jn2.Start()
-		rejoin(t, c, jn2)
+		jn2.Rejoin()
 		jn1.Stop()
 		journalnode(0, "damaged: 0", "dump")
 		jn1.Impl = cluster.Stock
 		jn1.Start()
-		rejoin(t, c, jn1)
+		jn1.Rejoin()
 		awaitWholeHistory(t, c)
 	})
 }

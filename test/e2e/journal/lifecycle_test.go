@@ -99,11 +99,11 @@ func TestFormatObserveCheckpointAndPurge(t *testing.T) {
 	})
 	load := c.StartLoad()
 	step(t, "a checkpoint purges", func() {
-		roll(t, active)
+		active.RollEdits()
 		for _, jn := range c.JournalNodes {
 			jn.Await("to purge the first segment", func() error {
 				load.AwaitWrites(20)
-				roll(t, active)
+				active.RollEdits()
 				if segments := finalized(t, jn); len(segments) == 0 || segments[0].first == 1 {
 					return fmt.Errorf("it has %v", segments)
 				}
@@ -198,7 +198,7 @@ func TestInitializeUpgradeAndRollBack(t *testing.T) {
 			return nil
 		})
 		mkdir(t, nn2, "/discarded")
-		roll(t, nn2)
+		nn2.RollEdits()
 		nn1.Stop()
 		nn2.Stop()
 		nn2.Launch("-rollingUpgrade", "rollback")

@@ -15,7 +15,7 @@ func TestAmongHadoopsJournalNodes(t *testing.T) {
 		jn.Stop()
 		jn.Impl = to
 		jn.Start()
-		rejoin(t, c, jn)
+		jn.Rejoin()
 		load.AwaitWrites(10)
 	}
 
@@ -47,7 +47,7 @@ func TestAmongHadoopsJournalNodes(t *testing.T) {
 			wantSameOps(t, recovered, behind, ahead)
 			wantReadable(t, c, behind, recovered)
 			third.Start()
-			rejoin(t, c, third)
+			third.Rejoin()
 		})
 	}
 	swap(jn1, ours())
