@@ -13,6 +13,9 @@ func (c *Cluster) newDataNode() *DataNode {
 	dn := &DataNode{c.newNode("dn1", c.options.Place("dn1"))}
 	dn.Conf["dfs.datanode.data.dir"] = filepath.Join(dn.Dir, "data")
 	dn.Conf["dfs.datanode.hostname"] = dn.Host.IP()
+	if c.Realm != nil {
+		dn.Conf["dfs.datanode.hostname"] = hostName(dn.Host) // it logs in by this name
+	}
 	dn.Conf["dfs.datanode.address"], dn.Conf["dfs.datanode.ipc.address"] = dn.freeAddress(), dn.freeAddress()
 	dn.Conf["dfs.datanode."+c.Scheme()+".address"] = dn.webAddress()
 	return dn
