@@ -15,13 +15,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"understudy/test/ensemble"
+	"understudy/test/kdc"
 	"understudy/test/stock"
 )
 
@@ -49,8 +49,6 @@ type suite struct {
 	// command runs the tests, leaving its report in dir.
 	command func(t *testing.T, kind ensemble.Kind, dir string) *exec.Cmd
 	report  func(t *testing.T, dir string) outcomes
-	// security matches the tests that need SASL or TLS.
-	security *regexp.Regexp
 }
 
 func TestKazoo(t *testing.T) {
@@ -65,28 +63,36 @@ func TestKazoo(t *testing.T) {
 		stock.MustRun(t, exec.Command("tar", "-C", dir, "--no-same-owner", "-xf", filepath.Join(dir, "kazoo-"+kazooVersion+".tar.gz")))
 	})
 	compare(t, suite{
-		name:     "kazoo",
-		security: regexp.MustCompile(`\.test_sasl\.|\.TestSSLClient\.`),
-		command: func(_ *testing.T, kind ensemble.Kind, dir string) *exec.Cmd {
-			cmd := exec.Command(filepath.Join(home, "venv/bin/python"), "-m", "pytest", "--color=no", "-o", "log_cli=false",
+		name: "kazoo",
+		command: func(t *testing.T, _ ensemble.Kind, dir string) *exec.Cmd {
+			cmd := withKDC(t, filepath.Join(home, "venv/bin/python"), "-m", "pytest", "--color=no", "-o", "log_cli=false",
 				"-p", "no:cacheprovider", "--junit-xml", filepath.Join(dir, "report.xml"), "-k", *only, "kazoo/tests")
-			if kind == ensemble.Ours {
-				// Without SASL and TLS these would only wait out their timeouts.
-				cmd.Args = append(cmd.Args, "--ignore", "kazoo/tests/test_sasl.py", "--deselect", "kazoo/tests/test_client.py::TestSSLClient")
-			}
 			cmd.Dir = filepath.Join(home, "kazoo-"+kazooVersion)
-			cmd.Env = []string{"CI=true", "ZOOKEEPER_VERSION=" + stock.ZooKeeperVersion, "ZOOKEEPER_CLASSPATH=unused"}
+			cmd.Env = append(cmd.Env, "CI=true", "ZOOKEEPER_VERSION="+stock.ZooKeeperVersion, "ZOOKEEPER_CLASSPATH=unused")
 			return cmd
 		},
 		report: junitReport,
 	})
 }
 
+// withKDC returns a command that runs args beside the realm that kazoo's tests
+// expect. The KDC starts again there, since the suite has a network of its own.
+func withKDC(t *testing.T, args ...string) *exec.Cmd {
+	k := kdc.Start(t, kdc.Options{Realm: "KAZOOTEST.ORG"})
+	for name, principal := range map[string]string{"server.keytab": "zookeeper/127.0.0.1", "client.keytab": "client"} {
+		stock.Check(t, os.Rename(k.Keytab(t, principal), filepath.Join(k.Dir, name)))
+	}
+	k.Kill()
+	server := k.Command("krb5kdc")
+	cmd := exec.Command("sh", append([]string{"-c", `"$0" -r KAZOOTEST.ORG && exec "$@"`, server.Path}, args...)...)
+	cmd.Env = append(server.Env, "KRB5_TEST_ENV="+k.Dir, "KRB5CCNAME="+filepath.Join(k.Dir, "ccache"))
+	return cmd
+}
+
 func TestGoZooKeeper(t *testing.T) {
 	t.Parallel()
 	compare(t, suite{
-		name:     "go-zookeeper",
-		security: regexp.MustCompile(`^$`),
+		name: "go-zookeeper",
 		command: func(t *testing.T, kind ensemble.Kind, _ string) *exec.Cmd {
 			cmd := exec.Command(buildGoSuite(t, kind), "-test.v", "-test.timeout=30m", "-test.run="+*only)
 			cmd.Env = []string{"ZK_VERSION=" + stock.ZooKeeperVersion, "ZOOKEEPER_BIN_PATH=" + adapters(t)}
@@ -144,15 +150,13 @@ func compare(t *testing.T, s suite) {
 		case theirs[name] == "fail":
 			t.Logf("%s fails against stock; ours: %s", name, ours[name])
 		case theirs[name] != "pass" || ours[name] == "pass":
-		case s.security.MatchString(name):
-			t.Logf("%s needs SASL or TLS", name)
 		default:
 			t.Errorf("%s passes against stock; ours: %q", name, ours[name])
 		}
 	}
 	for name, outcome := range ours {
-		if theirs == nil && outcome == "fail" && !s.security.MatchString(name) {
-			t.Errorf("%s fails", name)
+		if theirs == nil && outcome != "pass" {
+			t.Errorf("%s: %s", name, outcome)
 		}
 	}
 }

@@ -130,6 +130,7 @@ func (s *settings) clientTLS(c *Config) {
 		c.Warnings = append(c.Warnings, factory.origin+": "+factory.key+" has no effect")
 	}
 	s.property("client.certReload")
+	s.property("fips-mode")
 	s.file("sslQuorumReloadCertFiles")
 }
 
@@ -147,6 +148,8 @@ func (s *settings) section(logins *jaas.File, name, because string) jaas.Section
 	section, err := logins.Section(name)
 	if err != nil {
 		s.errs = append(s.errs, err)
+	} else if fips := s.property("fips-mode"); fips.boolean(false) && section.Kerberos == nil {
+		fips.reject("forbids DIGEST-MD5, which this asks for: " + section.Origin)
 	}
 	return section
 }

@@ -87,6 +87,7 @@ func TestSecurityThatCannotBeHonoured(t *testing.T) {
 		`no section called "Mine"`:                     secured("sasl.serverconfig=Mine", ""),
 		`no section called "QuorumServer"`:             secured("quorum.auth.enableSasl=true", ""),
 		"needs quorum.auth.learnerRequireSasl=true":    secured("quorum.auth.serverRequireSasl=true", ""),
+		"forbids DIGEST-MD5":                           secured("fips-mode=true", ""),
 		"is not a SHA-1, SHA-2 or SHA-3":               secured("DigestAuthenticationProvider.digestAlg=MD5", ""),
 		"would refuse every client":                    {"zoo.cfg": ensembleCfg + saslProvider + "sessionRequireClientSASLAuth=true"},
 		"enableSasl needs a JAAS file":                 {"zoo.cfg": ensembleCfg + "quorum.auth.enableSasl=true"},

@@ -5,11 +5,8 @@ set -eu
 cfg=$2
 exec >>"$SUITE_LOG" 2>&1
 if [[ -z ${SUITE_ZKSERVER:-} ]]; then
+	# Stock speaks DIGEST-MD5 only outside its FIPS mode.
 	# shellcheck disable=SC2086 # both hold several words
-	exec $SUITE_JAVA -Dzookeeper.admin.enableServer=false $SERVER_JVMFLAGS org.apache.zookeeper.server.quorum.QuorumPeerMain "$cfg"
+	exec $SUITE_JAVA -Dzookeeper.admin.enableServer=false -Dzookeeper.fips-mode=false $SERVER_JVMFLAGS org.apache.zookeeper.server.quorum.QuorumPeerMain "$cfg"
 fi
-
-# zkserver refuses the SASL and TLS settings that kazoo gives every server.
-sed -i -E '/^(secureClientPort|ssl\.|authProvider\.)/d' "$cfg"
-SERVER_JVMFLAGS=$(sed -E 's/-Djava\.security\.auth\.login\.config=[^ ]*//' <<<"$SERVER_JVMFLAGS")
 exec "$SUITE_ZKSERVER" start "$cfg"
