@@ -121,6 +121,7 @@ func New(t stock.T, options Options) *Cluster {
 		for i := range max(1, zk.Voters) {
 			zk.Hosts = append(zk.Hosts, options.Place(fmt.Sprintf("zk%d", i+1)))
 		}
+		c.Realm.secureZooKeeper(&zk.Security)
 		c.ZooKeeper = ensemble.New(t, zk)
 	}
 	for i, impl := range options.JournalNodes {

@@ -56,7 +56,7 @@ func (c *Cluster) sharedConf() map[string]string {
 		conf[controller.NameNode.Key("dfs.ha.zkfc.port")] = strconv.Itoa(controller.Port)
 	}
 	if c.Realm != nil {
-		maps.Copy(conf, c.Realm.conf(c.Dir))
+		maps.Copy(conf, c.Realm.conf(c.Dir, c.ZooKeeper))
 	}
 	maps.Copy(conf, c.options.Conf)
 	return conf

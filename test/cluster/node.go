@@ -85,7 +85,7 @@ func (c *Cluster) java(confDir string, own []string, class string, args []string
 		flags = slices.Concat(flags, stock.QuickStart, c.sharedClasses())
 	}
 	if c.Realm != nil {
-		flags = append(flags, c.Realm.JavaFlag())
+		flags = append(append(flags, c.Realm.JavaFlag()), c.Realm.zooKeeperFlags...)
 	}
 	cmd := stock.Java(c.hadoop.With(confDir), append(flags, own...), class, args...)
 	cmd.Env = c.environment()

@@ -13,6 +13,7 @@ import (
 	"understudy/internal/ipc"
 	"understudy/internal/kerberos"
 	"understudy/test/certs"
+	"understudy/test/ensemble"
 	"understudy/test/kdc"
 	"understudy/test/stock"
 )
@@ -31,6 +32,8 @@ type Security struct {
 	Protection string
 	// PlainHTTP leaves dfs.http.policy at HTTP_ONLY, which rules out a DataNode.
 	PlainHTTP bool
+	// ZooKeeper makes the ensemble require Kerberos, and has the controllers and tools reach it over TLS.
+	ZooKeeper bool
 	// KDC needs an IP that all hosts reach, unless they are on loopback.
 	KDC kdc.Options
 }
@@ -51,6 +54,8 @@ type Realm struct {
 	caches   map[string]string
 	operator ipc.ClientOptions
 	tap      *kdcTap
+	// zooKeeperFlags are the -D flags of the ensemble's clients.
+	zooKeeperFlags []string
 }
 
 // hostName is what _HOST stands for. Hosts in namespaces have no names.
@@ -112,8 +117,21 @@ func (c *Cluster) newRealm(security Security) *Realm {
 	return r
 }
 
+// secureZooKeeper completes an ensemble's options, if it is to be secure.
+func (r *Realm) secureZooKeeper(s *ensemble.Security) {
+	if r == nil || !r.security.ZooKeeper {
+		return
+	}
+	s.KDC, s.CA, s.Required = r.KDC, r.CA, true
+	flags := slices.Concat(s.SASLFlags(r.t, zooKeeperUser), s.TLSFlags(r.t, r.CA.Issue(zooKeeperUser, "localhost", "127.0.0.1")))
+	// Which krb5.conf applies depends on the node.
+	r.zooKeeperFlags = slices.DeleteFunc(flags, func(flag string) bool { return flag == r.JavaFlag() })
+}
+
+const zooKeeperUser = "zkfc"
+
 // conf returns the keys that secure a cluster whose files are in dir.
-func (r *Realm) conf(dir string) map[string]string {
+func (r *Realm) conf(dir string, zk *ensemble.Ensemble) map[string]string {
 	secret := filepath.Join(dir, "http-signature-secret")
 	stock.WriteFile(r.t, secret, "a secret for this cluster's cookies")
 	http := r.Principal("HTTP/_HOST")
@@ -140,6 +158,10 @@ func (r *Realm) conf(dir string) map[string]string {
 	for daemon, service := range map[string]string{"namenode": "nn", "journalnode": "jn", "datanode": "dn"} {
 		conf["dfs."+daemon+".kerberos.principal"] = r.Principal(service + "/_HOST")
 		conf["dfs."+daemon+".keytab.file"] = r.Keytabs[service]
+	}
+	if r.security.ZooKeeper {
+		conf["ha.zookeeper.quorum"] = zk.SecureConnectString()
+		conf["ha.zookeeper.acl"] = "sasl:" + r.Principal(zooKeeperUser) + ":rwcda"
 	}
 	if !r.security.PlainHTTP {
 		conf["dfs.http.policy"] = "HTTPS_ONLY"
@@ -199,7 +221,9 @@ func (c *Cluster) environment() []string {
 	if c.Realm == nil {
 		return os.Environ()
 	}
-	return slices.Concat(os.Environ(), c.Realm.Env(), []string{"KRB5CCNAME=" + c.Realm.Cache(Operator)})
+	return slices.Concat(os.Environ(), c.Realm.Env(), []string{
+		"KRB5CCNAME=" + c.Realm.Cache(Operator), "HADOOP_OPTS=" + strings.Join(c.Realm.zooKeeperFlags, " "),
+	})
 }
 
 // Scheme returns http or https: what the nodes' HTTP addresses speak.
