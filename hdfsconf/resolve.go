@@ -7,8 +7,9 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
+
+	"understudy/internal/hostname"
 )
 
 // lookupTimeout bounds these lookups, which only serve to word things as Hadoop does.
@@ -37,22 +38,10 @@ func (a Address) IP(ctx context.Context) netip.Addr {
 // HostName returns a name as it is, and for an IP address the name that it
 // resolves to and back from, if there is one.
 func (a Address) HostName(ctx context.Context) string {
-	host := a.Host
-	ip, err := netip.ParseAddr(host)
-	if err != nil {
-		return host
+	if _, err := netip.ParseAddr(a.Host); err != nil {
+		return a.Host
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	names, _ := net.DefaultResolver.LookupAddr(ctx, host)
-	if len(names) == 0 {
-		return host
-	}
-	name := strings.TrimSuffix(names[0], ".")
-	if back, _ := (Address{Host: name}).IPs(ctx); !slices.Contains(back, ip) {
-		return host
-	}
-	return name
+	return hostname.Canonical(ctx, a.Host)
 }
 
 // CanonicalName returns the name that the host's address resolves to and back
@@ -62,12 +51,7 @@ func (a Address) CanonicalName(ctx context.Context) string {
 	if a.IsZero() || a.IsWildcard() {
 		a.Host, _ = os.Hostname()
 	}
-	if ip := a.IP(ctx); ip.IsValid() {
-		if name := (Address{Host: ip.String()}).HostName(ctx); name != ip.String() {
-			return name
-		}
-	}
-	return a.Host
+	return hostname.Canonical(ctx, a.Host)
 }
 
 // JavaString writes the address as Java does: host/ip:port. It makes no reverse
