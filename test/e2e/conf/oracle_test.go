@@ -104,6 +104,9 @@ func (w world) differences(q question, want answer) (diffs []string) {
 	differ("remaining arguments", strings.Join(rest, " "), strings.Join(want.Rest, " "))
 	raw := conf.Raw()
 	for key, theirs := range want.Written {
+		if newerDefault(key) {
+			continue
+		}
 		ours, ok := raw[key]
 		if !ok {
 			ours = "(unset)"
@@ -112,7 +115,7 @@ func (w world) differences(q question, want answer) (diffs []string) {
 	}
 	for _, key := range q.Keys {
 		_, isDefault := want.Defaults[key]
-		if isDefault && !hasDefault(key) {
+		if isDefault && !hasDefault(key) || newerDefault(key) {
 			continue // we carry only the defaults that we need
 		}
 		theirs, ok := want.Values[key]
@@ -148,6 +151,14 @@ var emptyConf = sync.OnceValue(func() *hdfsconf.Config {
 	}
 	return conf
 })
+
+// newerDefault reports whether our default, which is Hadoop 3.4's, is not that of the release under test.
+func newerDefault(key string) bool {
+	return stock.HadoopSeries() == "3.3" && slices.Contains([]string{
+		"ipc.client.rpc-timeout.ms", "dfs.ha.zkfc.client.ssl.enabled", "dfs.journalnode.handler.count",
+		"dfs.journalnode.edit-cache-size.fraction", "dfs.namenode.edits.qjournals.resolution-enabled",
+	}, key)
+}
 
 func hasDefault(key string) bool { return emptyConf().Has(key) }
 
