@@ -27,6 +27,11 @@ type keeper struct {
 	reread, relink chan struct{}
 	session        atomic.Pointer[znodes.Session]
 
+	// These are work's own: its latest view, the session that gave it, and why that failed if it did.
+	last        core.Viewed
+	lastSession *znodes.Session
+	lastFailure string
+
 	mu sync.Mutex // orders what is posted
 	// holding says that the last view showed the lock ours.
 	holding bool
@@ -94,48 +99,79 @@ func (k *keeper) run(ctx context.Context) {
 
 func (k *keeper) work(ctx context.Context) {
 	timer := time.NewTimer(0)
-	var lastFailure string
 	for {
-		var viewed core.Viewed
+		var write core.Write
 		select {
 		case <-ctx.Done():
 			return
 		case <-k.reread:
 		case <-timer.C:
-		case write := <-k.writes:
-			viewed.Call = write.Call
-			if err := k.session.Load().Write(k.identity.info, write.Ops...); err != nil {
-				viewed.Err = err.Error()
+		case write = <-k.writes:
+		}
+		if write.Call == 0 {
+			select {
+			case write = <-k.writes: // it need not wait for the read
+			default:
 			}
+		}
+		var viewed core.Viewed
+		if write.Call != 0 {
+			viewed = k.write(write)
 		}
 		select {
 		case <-k.reread: // the read below covers it
 		default:
 		}
-
-		session := k.session.Load()
-		reading, err := session.Read()
-		if viewed.Connected = err == nil; viewed.Connected {
-			viewed.View, viewed.Holds, lastFailure = reading.View, reading.Holds, ""
-			viewed.View.Breadcrumb.MovedFrom = k.identity.movedFrom(ctx, reading.BreadcrumbInfo)
-			// A controller elsewhere that has our id is no earlier run of this one.
-			if lock := &viewed.View.Lock; !lock.Ours && !proto.Equal(reading.LockInfo, k.identity.own) {
-				lock.Marker = ""
-			}
+		if k.read(ctx, viewed) {
 			timer.Reset(rereadInterval)
 		} else {
-			if session.Connected() && err.Error() != lastFailure {
-				k.c.log.Warn("cannot read the election's znodes", zap.Error(err))
-			}
-			lastFailure = err.Error()
 			timer.Reset(time.Second)
 		}
-		k.post(session, viewed)
-		if lock := viewed.View.Lock; lock.Ours && lock.Marker == "" {
-			k.c.log.Warn("our lock's marker has been deleted; giving up the session, and the lock with it")
-			session.Close()
-		}
 	}
+}
+
+// write returns the answer that the next view must carry, unless it has posted that already.
+func (k *keeper) write(write core.Write) core.Viewed {
+	session := k.session.Load()
+	crumb, err := session.Write(k.identity.info, write.Ops...)
+	if err != nil {
+		return core.Viewed{Call: write.Call, Err: err.Error()}
+	}
+	viewed := k.last
+	if lock := viewed.View.Lock; !crumb.Exists() || session != k.lastSession || !lock.Ours || write.Ops[0].Node != lock.Marker {
+		return core.Viewed{Call: write.Call}
+	}
+	// The multi has checked the lock and told us the breadcrumb, so the promotion need not wait for a read.
+	crumb.NameNode = k.c.config.Local.ID
+	viewed.Call, viewed.Err, viewed.View.Breadcrumb = write.Call, "", crumb
+	k.post(session, viewed)
+	return core.Viewed{}
+}
+
+// read completes viewed and posts it, and reports whether ZooKeeper could be read.
+func (k *keeper) read(ctx context.Context, viewed core.Viewed) bool {
+	session := k.session.Load()
+	reading, err := session.Read()
+	if viewed.Connected = err == nil; viewed.Connected {
+		viewed.View, viewed.Holds, k.lastFailure = reading.View, reading.Holds, ""
+		viewed.View.Breadcrumb.MovedFrom = k.identity.movedFrom(ctx, reading.BreadcrumbInfo)
+		// A controller elsewhere that has our id is no earlier run of this one.
+		if lock := &viewed.View.Lock; !lock.Ours && !proto.Equal(reading.LockInfo, k.identity.own) {
+			lock.Marker = ""
+		}
+	} else {
+		if session.Connected() && err.Error() != k.lastFailure {
+			k.c.log.Warn("cannot read the election's znodes", zap.Error(err))
+		}
+		k.lastFailure = err.Error()
+	}
+	k.post(session, viewed)
+	k.last, k.lastSession = viewed, session
+	if lock := viewed.View.Lock; lock.Ours && lock.Marker == "" {
+		k.c.log.Warn("our lock's marker has been deleted; giving up the session, and the lock with it")
+		session.Close()
+	}
+	return viewed.Connected
 }
 
 // supervise reports a lost connection, which blocks work, and replaces a session that cannot come back.

@@ -64,7 +64,7 @@ func (s *Session) ConfirmFenced(nameNode, by string) error {
 		return fmt.Errorf("the last active was %q, so there is nothing to confirm about %s", view.Breadcrumb.NameNode, nameNode)
 	}
 	note := core.Note{NameNode: nameNode, Breadcrumb: view.Breadcrumb.Mzxid, Cause: core.ConfirmedByOp, Proof: core.OperatorProof, Evidence: "by " + by}
-	if err := s.Write(nil, view.AtBreadcrumb(core.Check), view.PutNote(note)); err != nil {
+	if _, err := s.Write(nil, view.AtBreadcrumb(core.Check), view.PutNote(note)); err != nil {
 		return fmt.Errorf("%w: the election may have moved on; look at -status", err)
 	}
 	return nil

@@ -35,6 +35,8 @@ type Session struct {
 	servers *servers
 	// timeout is the negotiated session timeout.
 	timeout atomic.Int64
+	// marker is one that we have just created, for the next Read.
+	marker atomic.Pointer[string]
 	// reading keeps Reads apart, and guards synced.
 	reading sync.Mutex
 	// synced is the session for which catchUp has run.

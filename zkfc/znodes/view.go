@@ -63,6 +63,16 @@ func (s *Session) readOnce() (r Reading, settled bool, err error) {
 	for i, name := range nodeNames {
 		wg.Go(func() { nodes[i], errs[i] = s.get(s.path(name)) })
 	}
+	// Asking after the likely marker beside the rest saves a round trip.
+	likely, likelyStat := "", (*zk.Stat)(nil)
+	if marker := s.marker.Swap(nil); marker != nil {
+		likely = *marker
+		wg.Go(func() {
+			if exists, stat, err := s.conn.Exists(s.path(likely)); exists && err == nil {
+				likelyStat = stat
+			}
+		})
+	}
 	children, err := s.children()
 	wg.Wait()
 	if err := cmp.Or(append(errs[:], err)...); err != nil {
@@ -94,10 +104,14 @@ func (s *Session) readOnce() (r Reading, settled bool, err error) {
 		if !strings.HasPrefix(child, core.MarkerPrefix) {
 			continue
 		}
-		exists, stat, err := s.conn.Exists(s.path(child))
+		stat := likelyStat
+		if child != likely || stat == nil {
+			var exists bool
+			if exists, stat, err = s.conn.Exists(s.path(child)); err != nil || !exists {
+				return r, false, s.explain(s.path(child), err)
+			}
+		}
 		switch {
-		case err != nil || !exists:
-			return r, false, s.explain(s.path(child), err)
 		case stat.Czxid == r.Lock.Czxid:
 			r.Lock.Marker, r.Lock.Served = child, stat.Version > 0
 		case stat.Czxid > r.Lock.Czxid && r.Lock.Held():
@@ -171,36 +185,4 @@ func (s *Session) children() (children []string, err error) {
 		err = ErrNotFormatted
 	}
 	return children, s.explain(path, err)
-}
-
-// Write runs ops as one multi. The lock and the breadcrumb get info as their data.
-func (s *Session) Write(info []byte, ops ...core.Op) error {
-	// The library takes a list of its request types as values of no common type.
-	requests := make([]any, len(ops))
-	for i, op := range ops {
-		path, data, flags := s.path(op.Node), info, int32(0)
-		switch {
-		case op.Node == core.NoteNode:
-			var err error
-			if data, err = json.Marshal(op.Note); err != nil {
-				return err
-			}
-		case op.Node == core.LockNode:
-			flags = zk.FlagEphemeral
-		case strings.HasPrefix(op.Node, core.MarkerPrefix):
-			data, flags = nil, zk.FlagEphemeral
-		}
-		switch op.Kind {
-		case core.Check:
-			requests[i] = &zk.CheckVersionRequest{Path: path, Version: op.Version}
-		case core.Create:
-			requests[i] = &zk.CreateRequest{Path: path, Data: data, Acl: s.acl, Flags: flags}
-		case core.Set:
-			requests[i] = &zk.SetDataRequest{Path: path, Data: data, Version: op.Version}
-		case core.Delete:
-			requests[i] = &zk.DeleteRequest{Path: path, Version: op.Version}
-		}
-	}
-	_, err := s.conn.Multi(requests...)
-	return s.explain(s.config.Znode, err)
 }
