@@ -3,7 +3,7 @@ BENCHES += bench-failover
 
 .PHONY: bench-failover chaos ride-out soak-zkfc
 
-bench-failover: test-needs build ## Time failover beside stock (ONLY=Kill|LargeNameNode|SilentFaults, TRIALS=7, SLOW_TRIALS=1)
+bench-failover: test-needs build ## Time failover beside stock (ONLY=Kill|Secure|LargeNameNode|SilentFaults, TRIALS=7, SLOW_TRIALS=1)
 	@scripts/need fuser:psmisc nc:netcat-openbsd
 	UNDERSTUDY_BIN=$(CURDIR)/bin go test -tags bench -count=1 -v -timeout 4h -run '$(ONLY)' ./test/bench/failover
 

@@ -14,7 +14,7 @@ func (c *Cluster) newDataNode() *DataNode {
 	dn.Conf["dfs.datanode.data.dir"] = filepath.Join(dn.Dir, "data")
 	dn.Conf["dfs.datanode.hostname"] = dn.Host.IP()
 	if c.Realm != nil {
-		dn.Conf["dfs.datanode.hostname"] = hostName(dn.Host) // it logs in by this name
+		dn.Conf["dfs.datanode.hostname"] = dn.Host.Name() // it logs in by this name
 	}
 	dn.Conf["dfs.datanode.address"], dn.Conf["dfs.datanode.ipc.address"] = dn.freeAddress(), dn.freeAddress()
 	dn.Conf["dfs.datanode."+c.Scheme()+".address"] = dn.webAddress()

@@ -79,6 +79,14 @@ func (c *Cluster) HAAdmin(impl Impl, args ...string) *exec.Cmd {
 	return c.program(c.ConfDir(), "haadmin", args)
 }
 
+// Client gives a Java command of a test's own, which reads ConfDir, the tools' credentials.
+func (c *Cluster) Client(cmd *exec.Cmd) *exec.Cmd {
+	if cmd.Env = c.environment(); c.Realm != nil {
+		cmd.Args = slices.Insert(cmd.Args, 1, c.Realm.JavaFlag())
+	}
+	return cmd
+}
+
 func (c *Cluster) java(confDir string, own []string, class string, args []string) *exec.Cmd {
 	flags := []string{"-Duser.timezone=UTC", "-Djava.net.preferIPv4Stack=true"}
 	if !c.options.Benchmark {

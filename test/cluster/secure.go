@@ -34,7 +34,6 @@ type Security struct {
 	PlainHTTP bool
 	// ZooKeeper makes the ensemble require Kerberos, and has the controllers and tools reach it over TLS.
 	ZooKeeper bool
-	// KDC needs an IP that all hosts reach, unless they are on loopback.
 	KDC kdc.Options
 }
 
@@ -58,17 +57,9 @@ type Realm struct {
 	zooKeeperFlags []string
 }
 
-// hostName is what _HOST stands for. Hosts in namespaces have no names.
-func hostName(host stock.Host) string {
-	if host.IP() == (stock.Host{}).IP() {
-		return "localhost"
-	}
-	return host.IP()
-}
-
 // ServicePrincipal returns the full name of a service, such as nn or HTTP, on a host.
 func (r *Realm) ServicePrincipal(service string, host stock.Host) string {
-	return r.Principal(service + "/" + hostName(host))
+	return r.Principal(service + "/" + host.Name())
 }
 
 func (c *Cluster) newRealm(security Security) *Realm {
@@ -91,7 +82,7 @@ func (c *Cluster) newRealm(security Security) *Realm {
 		}
 	}
 	for _, node := range nodes {
-		hosts = append(hosts, hostName(c.options.Place(node)), c.options.Place(node).IP())
+		hosts = append(hosts, c.options.Place(node).Name(), c.options.Place(node).IP())
 	}
 	hosts = slices.Compact(slices.Sorted(slices.Values(hosts)))
 	for _, service := range []string{"nn", "jn", "dn", "HTTP"} {
@@ -239,5 +230,5 @@ func (n *Node) webAddress() string {
 	if n.c.Realm == nil {
 		return n.freeAddress()
 	}
-	return strings.Replace(n.freeAddress(), n.Host.IP(), hostName(n.Host), 1)
+	return strings.Replace(n.freeAddress(), n.Host.IP(), n.Host.Name(), 1)
 }

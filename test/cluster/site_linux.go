@@ -3,6 +3,7 @@ package cluster
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"understudy/test/sshd"
 	"understudy/test/stock"
@@ -48,6 +49,11 @@ func NewSite(t stock.T, layout Layout, options Options) *Site {
 	hosts := slices.Compact(slices.Sorted(maps.Values(layout)))
 	s := &Site{Net: stock.NewNetwork(t, hosts...)}
 	options.Place = func(node string) stock.Host { return s.Net.Host(layout[node]) }
+	if options.Secure != nil {
+		// The KDC runs on the router, which no fault strikes.
+		options.Secure = new(*options.Secure)
+		options.Secure.KDC.IP = strings.TrimSuffix(s.Net.Host(hosts[0]).IP(), "2") + "1"
+	}
 	s.Cluster = New(t, options)
 
 	first := sshd.Start(t, sshd.Options{Host: s.Net.Host(hosts[0])})

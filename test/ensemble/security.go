@@ -15,7 +15,7 @@ import (
 
 // Security sets up an ensemble of either kind as ZooKeeper's guide does. The zero value is an open one.
 type Security struct {
-	// KDC turns on SASL with GSSAPI. A member is zookeeper/localhost on loopback, and otherwise zookeeper/IP.
+	// KDC turns on SASL with GSSAPI. A member is zookeeper/NAME, by the name of its host.
 	KDC *kdc.KDC
 	// Users, a map from name to password, turns on SASL with DIGEST-MD5 if there is no KDC.
 	Users map[string]string
@@ -43,7 +43,7 @@ func (m *Member) path(name string) string { return filepath.Join(filepath.Dir(m.
 
 // Principal is the member's name to its clients, without the realm.
 func (m *Member) Principal() string {
-	return "zookeeper/" + strings.Replace(m.Host.IP(), "127.0.0.1", "localhost", 1)
+	return "zookeeper/" + m.Host.Name()
 }
 
 // secure writes the member's JAAS file, keytab and stores, and returns its zoo.cfg lines.
@@ -85,7 +85,7 @@ func (m *Member) secure() (lines []string) {
 
 	port := stock.Port(t)
 	m.SecureAddr, m.KeyStore, m.TrustStore = m.Host.Address(port), m.path("keys.jks"), m.path("trust.jks")
-	s.CA.Issue(fmt.Sprint("zk", m.ID), m.Host.IP(), "localhost").WriteKeyStore(m.KeyStore, certs.JKS)
+	s.CA.Issue(fmt.Sprint("zk", m.ID), m.Host.IP(), m.Host.Name()).WriteKeyStore(m.KeyStore, certs.JKS)
 	s.CA.WriteTrustStore(m.TrustStore, certs.JKS)
 	lines = append(lines, fmt.Sprint("secureClientPort=", port), "secureClientPortAddress="+m.Host.IP(),
 		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory")

@@ -9,12 +9,15 @@ import (
 
 // Host is where a process runs. The zero Host is this machine's loopback.
 type Host struct {
-	ip    string
-	enter []string // the command prefix that enters its network namespace
+	ip, name string
+	enter    []string // the command prefix that enters its network namespace
 }
 
 // IP returns the address that servers on the host bind.
 func (h Host) IP() string { return cmp.Or(h.ip, "127.0.0.1") }
+
+// Name returns what IP resolves to, and back from.
+func (h Host) Name() string { return cmp.Or(h.name, "localhost") }
 
 // Address returns IP:port.
 func (h Host) Address(port int) string { return net.JoinHostPort(h.IP(), strconv.Itoa(port)) }

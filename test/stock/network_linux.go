@@ -87,7 +87,7 @@ func NewNetwork(t T, names ...string) *Network {
 		keeper := exec.Command("sleep", "infinity")
 		keeper.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 		pid := strconv.Itoa(Start(quiet{t}, name, t.TempDir()+"/log", keeper).PID())
-		host := Host{ip: subnet + "2", enter: []string{"nsenter", "--target", pid, "--net", "--"}}
+		host := Host{ip: subnet + "2", name: name, enter: []string{"nsenter", "--target", pid, "--net", "--"}}
 		n.run(Host{}, "ip", fmt.Sprintf("link add %s type veth peer name eth0 netns %s\naddr add %s1/24 dev %[1]s\nlink set %[1]s up\n", link, pid, subnet), "-batch", "-")
 		n.run(host, "ip", fmt.Sprintf("link set lo up\naddr add %s2/24 dev eth0\nlink set eth0 up\nroute add default via %[1]s1\n", subnet), "-batch", "-")
 		n.hosts[name] = host

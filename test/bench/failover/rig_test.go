@@ -99,7 +99,7 @@ func newRig(t *testing.T, layout cluster.Layout, options cluster.Options, nameNo
 
 func (r *rig) startClient(i int) {
 	path := stock.Compile(r.t, stock.Hadoop(r.t), "Writer.java").With(r.ConfDir())
-	r.clients[i] = stock.Start(r.t, "client", filepath.Join(r.t.TempDir(), "log"), stock.Java(path, stock.QuickStart, "Writer", clientSettings[i]...))
+	r.clients[i] = stock.Start(r.t, "client", filepath.Join(r.t.TempDir(), "log"), r.Client(stock.Java(path, stock.QuickStart, "Writer", clientSettings[i]...)))
 }
 
 // fenceWith restarts the controllers with these methods, in which "sshfence" stands for the site's.
@@ -159,6 +159,8 @@ type sample struct {
 	begin, write float64
 	// stalls are the clients'; a negative one is a lower bound.
 	stalls [2]float64
+	// kdcRequests counts those of the controllers and JournalNodes, until the write.
+	kdcRequests int
 }
 
 func (r *rig) trial(strike fault, patience time.Duration) (s sample) {
@@ -174,9 +176,10 @@ func (r *rig) trial(strike fault, patience time.Duration) (s sample) {
 	}
 	// Let the restarted JVM's compilers rest, and strike at a random point of the health cycle.
 	time.Sleep(2*time.Second + rand.N(time.Second))
-	logged := len(next.Log())
+	logged, requests := len(next.Log()), r.kdcRequests()
 	struck, undo := strike(r, old.NameNode)
 	served := next.NameNode.AwaitFirstWrite(4 * time.Minute)
+	s.kdcRequests = r.kdcRequests() - requests
 	promotions := next.NameNode.Promotions()
 	began := promotions[len(promotions)-1]
 	// The NameNode's log drops the fraction of a millisecond.
