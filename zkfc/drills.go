@@ -3,24 +3,52 @@ package zkfc
 import (
 	"context"
 
+	"github.com/colinmarc/hdfs/v2"
 	"github.com/spf13/pflag"
 
+	"understudy/internal/proc"
 	"understudy/zkfc/control"
+	"understudy/zkfc/drill"
+	"understudy/zkfc/status"
 )
 
-type drillSettings struct{}
+type drillSettings struct{ drill.Settings }
 
-func (s *drillSettings) addFlags(*pflag.FlagSet) {}
+func (s *drillSettings) addFlags(flags *pflag.FlagSet) { s.AddFlags(flags) }
 
 // drills is the controller's part in drills.
-type drills struct{ c *controller }
+type drills struct{ *drill.Drills }
 
-func newDrills(c *controller, _ drillSettings) (*drills, error) { return &drills{c: c}, nil }
+func newDrills(c *controller, settings drillSettings) (*drills, error) {
+	d, err := drill.New(drill.Host{
+		Config: c.config, Log: c.log, Client: c.client, HDFS: c.hdfsOptions(),
+		ZooKeeper: c.zookeeper, History: c.history, Note: c.note, State: c.state,
+		Survey: func(ctx context.Context, deep bool) *status.Status {
+			if deep {
+				return c.surveyor.SurveyDeep(ctx)
+			}
+			return c.surveyor.Survey(ctx)
+		},
+		FindNameNode: func(ctx context.Context) (*proc.Process, error) { return findNameNode(ctx, c.config.Local.Health()) },
+	}, settings.Settings)
+	return &drills{d}, err
+}
 
-func (d *drills) serve(control.Server) {}
+// hdfsOptions have no Kerberos settings: the login's connections authenticate and wrap for the library.
+func (c *controller) hdfsOptions() hdfs.ClientOptions {
+	r := c.config.Local.Config.Reader()
+	return hdfs.ClientOptions{
+		User: c.login.User(), NamenodeDialFunc: c.login.DialNameNode, DatanodeDialFunc: c.dialer.DialContext,
+		UseDatanodeHostname:                r.Bool("dfs.client.use.datanode.hostname"),
+		DataTransferProtection:             string(c.login.Security().DataTransferProtection),
+		SkipSaslForPrivilegedDatanodePorts: !r.Bool("dfs.encrypt.data.transfer"),
+	}
+}
+
+func (d *drills) serve(server control.Server) { d.Serve(server) }
 
 // run returns once ctx has ended.
-func (d *drills) run(ctx context.Context) { <-ctx.Done() }
+func (d *drills) run(ctx context.Context) { d.Run(ctx) }
 
 // report does no I/O.
-func (d *drills) report() control.Drills { return control.Drills{} }
+func (d *drills) report() control.Drills { return d.Describe() }

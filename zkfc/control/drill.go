@@ -1,6 +1,10 @@
 package control
 
 import (
+	"crypto/rand"
+	"fmt"
+	"regexp"
+	"strings"
 	"time"
 
 	"understudy/zkfc/history"
@@ -34,6 +38,25 @@ type DrillOrder struct {
 	Mode   history.DrillMode `json:"mode,omitempty"`
 	Budget time.Duration     `json:"budget_nanoseconds,omitempty"`
 	DryRun bool              `json:"dry_run,omitempty"`
+}
+
+// NewDrillID returns a name that begins with the time, in UTC.
+func NewDrillID(at time.Time) string {
+	return at.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+}
+
+// IsDrillID reports whether NewDrillID could have returned id, which is then safe in a path.
+func IsDrillID(id string) bool {
+	ok, _ := regexp.MatchString(`^\d{8}-\d{6}-[a-z2-7]{4}$`, id)
+	return ok
+}
+
+// ExplainDrillCall words the failure of a call to the controller of a NameNode.
+func ExplainDrillCall(nameNode string, err error) error {
+	if IsUnsupported(err) {
+		return fmt.Errorf("%s's controller is Hadoop's, or an older Understudy, and takes no part in drills: replace it with this zkfc", nameNode)
+	}
+	return fmt.Errorf("%s's controller: %w", nameNode, err)
 }
 
 // Consent is a controller's word on being a drill's victim. Each string is "" if nothing is wrong.

@@ -32,6 +32,9 @@ const (
 	DrillGraceful DrillMode = "graceful"
 )
 
+// CoordinatorLost is the result of a phase after which another controller took the drill over.
+const CoordinatorLost = "the coordinator was lost"
+
 // Gate is one condition for a drill, as it was judged.
 type Gate struct {
 	Name string `json:"name"`
