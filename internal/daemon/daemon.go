@@ -42,7 +42,7 @@ func New(program string) *Daemon {
 // understudy.yaml, then calls serve with a context that SIGTERM or SIGINT
 // ends. A second such signal kills the process.
 func (d *Daemon) Run(confDir string, serve func(context.Context, *zap.Logger) error) error {
-	if err := d.resolve(confDir); err != nil {
+	if err := d.Load(confDir); err != nil {
 		return err
 	}
 	configured, err := zapcore.ParseLevel(d.logLevel)

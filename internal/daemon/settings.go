@@ -27,9 +27,10 @@ func envName(flag string) string {
 	return "UNDERSTUDY_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// resolve gives each setting that the command line left out its value from
+// Load gives each setting that the command line left out its value from
 // UNDERSTUDY_<NAME>, or else from this program's section of the file.
-func (d *Daemon) resolve(confDir string) error {
+// Run calls it; a command that needs no log or signals calls it instead.
+func (d *Daemon) Load(confDir string) error {
 	named := cmp.Or(d.settingsFile, os.Getenv(envName(settingsFlag)))
 	file := viper.New()
 	path := named

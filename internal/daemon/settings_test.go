@@ -44,7 +44,7 @@ func TestSettings(t *testing.T) {
 			if err := d.Flags.Parse(c.args); err != nil {
 				t.Fatal(err)
 			}
-			err := d.resolve(dir)
+			err := d.Load(dir)
 			if c.wantErr != "" {
 				if err == nil || !strings.Contains(err.Error(), c.wantErr) {
 					t.Fatalf("error %v, want one with %q", err, c.wantErr)
@@ -79,7 +79,7 @@ func TestLists(t *testing.T) {
 			t.Setenv("UNDERSTUDY_ITEMS", c.env)
 			d := New("zkfc")
 			got := d.Flags.StringSlice("items", []string{"default"}, "")
-			err := d.resolve(dir)
+			err := d.Load(dir)
 			if c.wantErr != "" {
 				if err == nil || !strings.Contains(err.Error(), c.wantErr) {
 					t.Fatalf("error %v, want one with %q", err, c.wantErr)
