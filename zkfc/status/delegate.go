@@ -2,15 +2,17 @@ package status
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"understudy/hdfsconf"
 	"understudy/zkfc/control"
 )
 
 // SurveyRequest asks a controller to survey its nameservice.
 type SurveyRequest struct {
-	Deep    bool          `json:"deep,omitempty"`
+	Depth   depth         `json:"depth"`
 	Timeout time.Duration `json:"nanoseconds"`
 }
 
@@ -23,7 +25,7 @@ func (s *Surveyor) Serve(server control.Server) {
 	control.Handle(server, SurveyMethod, func(ctx context.Context, _ string, request SurveyRequest) (*Status, error) {
 		ctx, cancel := context.WithTimeout(ctx, request.Timeout)
 		defer cancel()
-		return s.survey(ctx, depth(request.Deep)), nil
+		return s.survey(ctx, min(request.Depth, deep)), nil
 	})
 }
 
@@ -57,7 +59,7 @@ func (d *delegation) offer(controller *controllerLines) {
 }
 
 // start returns the function to call after our own survey. That returns the controller's, or nil.
-func (d *delegation) start(ctx context.Context, depth depth) func() *Status {
+func (d *delegation) start(ctx context.Context, ns *hdfsconf.Nameservice, depth depth) func() *Status {
 	gathered, result := make(chan struct{}), make(chan *Status, 1)
 	go func() {
 		defer close(result)
@@ -70,8 +72,8 @@ func (d *delegation) start(ctx context.Context, depth depth) func() *Status {
 		}
 		deadline, _ := ctx.Deadline()
 		// Its answer needs time to come back.
-		request := SurveyRequest{Deep: bool(depth), Timeout: time.Until(deadline) * 9 / 10}
-		if status, err := SurveyMethod.Call(ctx, controller.client, request); err == nil && status.wellFormed() {
+		request := SurveyRequest{Depth: depth, Timeout: time.Until(deadline) * 9 / 10}
+		if status, err := SurveyMethod.Call(ctx, controller.client, request); err == nil && status.describes(ns) {
 			status.Via = controller.id
 			result <- status
 		}
@@ -97,7 +99,8 @@ func before[T any](c <-chan T, end <-chan struct{}) (value T, ok bool) {
 	}
 }
 
-// wellFormed reports whether a controller's Status has the shape that its readers count on.
-func (s *Status) wellFormed() bool {
-	return s != nil && s.Automatic && s.Election != nil && len(s.Controllers) == len(s.NameNodes)
+// describes reports whether a controller's Status is of the NameNodes that we know, in the shape that its readers count on.
+func (s *Status) describes(ns *hdfsconf.Nameservice) bool {
+	return s != nil && s.Automatic && s.Election != nil && len(s.NameNodes) == len(ns.NameNodes) && len(s.Controllers) == len(ns.NameNodes) &&
+		!slices.ContainsFunc(ns.NameNodes, func(nn *hdfsconf.NameNode) bool { return s.NameNode(nn.ID) == nil || s.Controller(nn.ID) == nil })
 }

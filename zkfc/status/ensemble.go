@@ -23,6 +23,8 @@ const maxSrvrBytes = 16 << 10
 
 type ensembleLines struct {
 	config hdfsconf.ZooKeeper
+	// unusable is why there is no config.
+	unusable error
 	// pinned is a session with one member that was seen serving. Left to choose
 	// for itself, a client would spend whole surveys on a silent member.
 	pinned *znodes.Shared
@@ -31,8 +33,8 @@ type ensembleLines struct {
 	askedAt []time.Time
 }
 
-func newEnsemble(config hdfsconf.ZooKeeper) *ensembleLines {
-	return &ensembleLines{config: config, members: make([]Member, len(config.Servers)), askedAt: make([]time.Time, len(config.Servers))}
+func newEnsemble(config hdfsconf.ZooKeeper, unusable error) *ensembleLines {
+	return &ensembleLines{config: config, unusable: unusable, members: make([]Member, len(config.Servers)), askedAt: make([]time.Time, len(config.Servers))}
 }
 
 // unpin forgets the session, and returns the function that closes it, which may take a second.
@@ -45,6 +47,10 @@ func (e *ensembleLines) unpin() (closeSession func()) {
 }
 
 func (e *ensembleLines) survey(ctx context.Context, r *round) (members []Member, election *Election) {
+	if e.unusable != nil {
+		r.delegation.want()
+		return []Member{}, &Election{Contact: Contact{Reach: Denied, Error: e.unusable.Error()}, Maintenance: []core.Hold{}}
+	}
 	maxAge := r.maxAge
 	if e.pinned != nil {
 		deadline, _ := ctx.Deadline()
@@ -181,6 +187,11 @@ func (e *ensembleLines) readElection(ctx context.Context, r *round) *Election {
 		view, err := session.Read()
 		election.Holder, election.Breadcrumb, election.Proof = view.Lock.NameNode, view.Breadcrumb.NameNode, view.Proof()
 		election.Maintenance = slices.DeleteFunc(view.Holds, func(h core.Hold) bool { return !h.InForce(time.Now()) })
+		if err == nil && r.depth == deep {
+			var guardErr error
+			election.Guards, guardErr = session.Guards()
+			r.delegation.note(guardErr)
+		}
 		return election, err
 	})
 	if election.Unformatted = errors.Is(err, znodes.ErrNotFormatted); election.Unformatted {

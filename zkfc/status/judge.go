@@ -19,7 +19,8 @@ type judge struct {
 
 // Judge turns the facts of a Status into a verdict and its findings. It ignores
 // those that s has already, and does no I/O. What merely follows from a finding is left out.
-func Judge(s *Status) (Verdict, []Finding) {
+// A caller that has looked further can have more findings count.
+func Judge(s *Status, more ...Finding) (Verdict, []Finding) {
 	j := &judge{Status: s, findings: []Finding{}, candidates: []string{}}
 	j.ensemble()
 	j.journal()
@@ -28,6 +29,7 @@ func Judge(s *Status) (Verdict, []Finding) {
 		j.add(PartialView, Advice, s.Nameservice, "we could not see "+strings.Join(j.unknowns, ", nor "),
 			"Run haadmin as the NameNodes' user or one of dfs.cluster.administrators, on a host that reaches the web ports")
 	}
+	j.findings = append(j.findings, more...)
 	slices.SortStableFunc(j.findings, Compare)
 	return j.verdict(), j.findings
 }

@@ -20,7 +20,7 @@ func (j *judge) ensemble() {
 	}
 	const lookElsewhere = "Run haadmin on a NameNode's host, as its user"
 	e := j.Election
-	if e.Reach != Up && !slices.ContainsFunc(j.Ensemble, Member.Serving) {
+	if e.Lost() && !slices.ContainsFunc(j.Ensemble, Member.Serving) {
 		var reasons []string
 		for _, m := range j.Ensemble {
 			reasons = append(reasons, m.Address+" "+m.trouble())
@@ -49,7 +49,7 @@ func (j *judge) ensemble() {
 	}
 	switch {
 	case e.Reach != Up:
-		j.add(ElectionUnknown, Doubt, e.Address, "the election in ZooKeeper cannot be read: "+e.Error, lookElsewhere)
+		j.add(ElectionUnknown, Doubt, j.Nameservice, "the election in ZooKeeper cannot be read: "+e.Error, lookElsewhere)
 	case e.Unformatted:
 		j.add(ElectionUnformatted, Blocker, e.Address, "the znode "+e.Address+" does not exist, so no controller can run",
 			"Check "+hdfsconf.KeyZKQuorum+"; if it is right, run `zkfc -formatZK` once and start the controllers")
@@ -127,7 +127,7 @@ func (j *judge) journalNode(jn JournalNode) {
 	switch {
 	case jn.Reach == Up && !jn.Formatted:
 		j.add(JournalNodeEmpty, Warning, jn.Address, name+" is not formatted, so it takes no edits",
-			"See that its disk is mounted. If its edits are lost, rebuild it from the others; never format the shared edits again")
+			"See that its disk is mounted. If its edits are lost, run `journalnode join` on its host; never format the shared edits again")
 	case j.has(NoJournalMajority, JournalUnknown):
 	case jn.Lost():
 		j.add(JournalNodeDown, Warning, jn.Address, name+" "+jn.trouble(), "Start it, and then roll the edits; stop no other JournalNode meanwhile")

@@ -11,6 +11,7 @@ import (
 
 	"understudy/zkfc/control"
 	"understudy/zkfc/core"
+	"understudy/zkfc/znodes"
 )
 
 // Status is what one survey learnt of one nameservice.
@@ -148,6 +149,8 @@ type Election struct {
 	Maintenance []core.Hold `json:"maintenance"`
 	// Voters is the size of the ensemble by its own account, or 0 if it gives none.
 	Voters int `json:"voters,omitempty"`
+	// Guards are set by a deep survey, if it may read them.
+	Guards []znodes.Guard `json:"acls,omitempty"`
 }
 
 // JournalNode is one member of the journal. A nil number is not known.

@@ -22,7 +22,9 @@ type Options struct {
 	Nameservice *hdfsconf.Nameservice
 	// ZooKeeper is zero if automatic failover is off.
 	ZooKeeper hdfsconf.ZooKeeper
-	Login     *login.Login
+	// ZooKeeperError stands in for ZooKeeper if its settings cannot be read, as a file with a secret may not be.
+	ZooKeeperError error
+	Login          *login.Login
 	// Timeout bounds a survey of either depth.
 	Timeout time.Duration
 	// Delegate has one of our controllers survey for us if a member denies us. A controller leaves it off.
@@ -46,11 +48,13 @@ type Surveyor struct {
 	lastDepth    depth
 }
 
-type depth bool
+// depth is how thorough a survey is. The numbers travel in a SurveyRequest.
+type depth int
 
 const (
-	shallow depth = false
-	deep    depth = true
+	shallow depth = iota
+	fresh
+	deep
 )
 
 // wiring is what the lines to all members are made from.
@@ -67,7 +71,7 @@ func NewSurveyor(options Options) *Surveyor {
 	s := &Surveyor{options: options, close: end}
 	w := &wiring{life: life, login: options.Login, web: sync.OnceValues(options.Login.HTTPClient)}
 	ns := options.Nameservice
-	automatic := len(options.ZooKeeper.Servers) > 0
+	automatic := len(options.ZooKeeper.Servers) > 0 || options.ZooKeeperError != nil
 	for _, nn := range ns.NameNodes {
 		s.nameNodes = append(s.nameNodes, w.nameNode(nn))
 		if automatic {
@@ -79,7 +83,7 @@ func NewSurveyor(options Options) *Surveyor {
 		s.journalNodes = append(s.journalNodes, w.journalNode(address, ns.ID, edits.JournalID))
 	}
 	if automatic {
-		s.ensemble = newEnsemble(options.ZooKeeper)
+		s.ensemble = newEnsemble(options.ZooKeeper, options.ZooKeeperError)
 	}
 	return s
 }
@@ -101,21 +105,27 @@ func (s *Surveyor) Close() {
 // change, those answers are reused for up to 20 s.
 func (s *Surveyor) Survey(ctx context.Context) *Status { return s.survey(ctx, shallow) }
 
-// SurveyDeep is Survey with no answer reused, and with NameNode.Detail and JournalNode.Disk.
+// SurveyFresh is Survey with no answer reused.
+func (s *Surveyor) SurveyFresh(ctx context.Context) *Status { return s.survey(ctx, fresh) }
+
+// SurveyDeep is SurveyFresh with NameNode.Detail, JournalNode.Disk and Election.Guards.
 func (s *Surveyor) SurveyDeep(ctx context.Context) *Status { return s.survey(ctx, deep) }
 
 func (s *Surveyor) survey(caller context.Context, d depth) *Status {
 	asked := time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if last := s.last; last != nil && last.At.Add(last.Took).After(asked) && (s.lastDepth == deep || d == shallow) {
+	if last := s.last; last != nil && last.At.Add(last.Took).After(asked) && s.lastDepth >= d {
 		return last
 	}
 
 	timeout, maxAge := DefaultTimeout, troubledAge
-	if d == deep {
+	switch {
+	case d == deep:
 		timeout, maxAge = DeepTimeout, 0
-	} else if s.last != nil && s.last.calm() {
+	case d == fresh:
+		maxAge = 0
+	case s.last != nil && s.last.calm():
 		maxAge = calmAge
 	}
 	ctx, cancel := context.WithTimeout(caller, cmp.Or(s.options.Timeout, timeout))
@@ -124,7 +134,7 @@ func (s *Surveyor) survey(caller context.Context, d depth) *Status {
 	r := &round{depth: d, maxAge: maxAge, delegation: newDelegation()}
 	delegated := func() *Status { return nil }
 	if s.options.Delegate {
-		delegated = r.delegation.start(ctx, d)
+		delegated = r.delegation.start(ctx, s.options.Nameservice, d)
 	}
 	status := s.gather(ctx, r)
 	if theirs := delegated(); theirs != nil {

@@ -2,6 +2,7 @@ package znodes
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/go-zookeeper/zk"
@@ -23,8 +24,28 @@ func (s *Session) Voters() (voters int) {
 
 // Guard is a znode's ACL.
 type Guard struct {
-	Path string           `json:"path"`
-	ACL  []hdfsconf.ZKACL `json:"acl"`
+	Path string `json:"path"`
+	// ACL is as DescribeACL gives it.
+	ACL []string `json:"acl"`
+}
+
+// DescribeACL writes the entries as SCHEME:ID:PERMISSIONS, sorted. It hides a
+// digest's hash, from which the password could be guessed.
+func DescribeACL(acl []hdfsconf.ZKACL) (entries []string) {
+	for _, entry := range acl {
+		if user, _, _ := strings.Cut(entry.ID, ":"); entry.Scheme == "digest" {
+			entry.ID = user + ":x"
+		}
+		text := entry.Scheme + ":" + entry.ID + ":"
+		for bit, letter := range "rwcda" {
+			if entry.Perms&(1<<bit) != 0 {
+				text += string(letter)
+			}
+		}
+		entries = append(entries, text)
+	}
+	slices.Sort(entries)
+	return slices.Compact(entries)
 }
 
 // Guards returns the ACLs that protect the election: those of the nameservice's
@@ -39,6 +60,7 @@ func (s *Session) Guards() ([]Guard, error) {
 	if parent := base[:strings.LastIndexByte(base, '/')]; len(parent) > len(s.config.Chroot) {
 		paths = append(paths, parent)
 	}
+	slices.Sort(children)
 	for _, child := range children {
 		paths = append(paths, s.path(child))
 	}
@@ -50,11 +72,11 @@ func (s *Session) Guards() ([]Guard, error) {
 		} else if err != nil {
 			return nil, s.explain(path, err)
 		}
-		guard := Guard{Path: path}
-		for _, entry := range acl {
-			guard.ACL = append(guard.ACL, hdfsconf.ZKACL(entry))
+		entries := make([]hdfsconf.ZKACL, len(acl))
+		for i, entry := range acl {
+			entries[i] = hdfsconf.ZKACL(entry)
 		}
-		guards = append(guards, guard)
+		guards = append(guards, Guard{path, DescribeACL(entries)})
 	}
 	return guards, nil
 }
