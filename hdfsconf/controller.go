@@ -45,10 +45,6 @@ func (c *Config) Controller(nameservice, id string) (*Controller, error) {
 	}
 	r := local.Config.Reader()
 	ctl := r.controller(ns, local)
-	if local.AutomaticFailover {
-		// Whichever program asks, it must not send the auth in the clear against the operator's wish.
-		r.checkZooKeeperSecurity()
-	}
 	if err := r.Err(); err != nil {
 		return nil, err
 	}

@@ -50,7 +50,3 @@ func (r *Reader) securityFlag(key string) bool {
 	}
 	return r.Bool(key)
 }
-
-func (r *Reader) unsupported(v Value, program Program, feature string) {
-	r.fail(v.errorf("%s does not support %s and will not run without it; use Hadoop's own `hdfs %s` with this setting", program, feature, program))
-}

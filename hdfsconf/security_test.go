@@ -30,15 +30,15 @@ func TestRefusesSecurityThatItCannotHonour(t *testing.T) {
 		keyZKFCTLS + "=true":                        controller,
 		keyZKFCTLS + "=true|" + keyZKTLS + "=false": nil,
 
-		"HADOOP_OPTS=-Dzookeeper.client.secure=true":                                        controller,
-		"HDFS_ZKFC_OPTS=-Xmx1g -Djava.security.auth.login.config=/jaas":                     controller,
+		"HADOOP_OPTS=-Dzookeeper.client.secure=true":                                        nil,
+		"HDFS_ZKFC_OPTS=-Xmx1g -Djava.security.auth.login.config=/jaas":                     nil,
 		"HDFS_ZKFC_OPTS=-Djava.security.auth.login.config=/j -Dzookeeper.sasl.client=false": nil,
 
-		keyCredentialProviders + "=jceks://hdfs@nn/c.jceks,localjceks://file/c.jceks": controller,
+		keyCredentialProviders + "=jceks://hdfs@nn/c.jceks,localjceks://file/c.jceks": nil,
 		keyCredentialProviders + "=jceks://hdfs/c.jceks":                              nil,
 		keyCredentialProviders + "=":                                                  nil,
 		keyClearTextFallback + "=false":                                               nil,
-		keyClearTextFallback + "=false|" + KeyZKAuth + ".prod=digest:u:" + password:   controller,
+		keyClearTextFallback + "=false|" + KeyZKAuth + "=digest:u:" + password:        controller,
 
 		keyGroupMapping + "=org.apache.hadoop.security.LdapGroupsMapping|" + KeyAdministrators + "= ops": controller,
 		keyGroupMapping + "=org.apache.hadoop.security.LdapGroupsMapping|" + KeyAdministrators + "=bob":  nil,
@@ -60,9 +60,4 @@ func TestRefusesSecurityThatItCannotHonour(t *testing.T) {
 			})
 		}
 	}
-}
-
-func TestNoProgramGetsZooKeeperSettingsThatItCannotHonour(t *testing.T) {
-	_, err := fixture(t, "single", HAAdmin, keyZKTLS+"=true").Controller("", "nn1")
-	wantError(t, err, keyZKTLS)
 }

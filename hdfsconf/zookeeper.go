@@ -15,10 +15,11 @@ type ZooKeeper struct {
 	Chroot      string
 	ParentZnode string
 	// Znode is the nameservice's full path: Chroot, ParentZnode and its id.
-	Znode   string
-	ACL     []ZKACL // never empty
-	Auth    []ZKAuth
-	Retries int
+	Znode    string
+	ACL      []ZKACL // never empty
+	Auth     []ZKAuth
+	Security ZKSecurity
+	Retries  int
 }
 
 // ZKACL is one entry of a znode's ACL. It converts to go-zookeeper's zk.ACL.
@@ -45,14 +46,22 @@ func (r *Reader) zooKeeper(nameservice string) ZooKeeper {
 		SessionTimeout: r.Millis(KeyZKSessionTimeout),
 		ParentZnode:    r.String(KeyZKParentZnode),
 		ACL:            r.zkACL(),
-		Auth:           r.zkAuth(),
 		Retries:        r.Int(KeyZKRetries),
 	}
 	if r.String(KeyZKSessionTimeout) == "0" {
 		r.Failf(KeyZKSessionTimeout, "must be more than 0")
 	}
-	if r.String(KeyZKAuth) == "" && zk.ACL != nil && !slices.ContainsFunc(zk.ACL, ZKACL.anonymous) {
-		r.Failf(KeyZKACL, "admits only identified clients, but %s is not set (and zkfc does not support SASL or TLS to ZooKeeper)", KeyZKAuth)
+	// An operator may not read the controllers' secrets, and haadmin then asks the controllers.
+	identity := r
+	if r.conf.program == HAAdmin {
+		identity = r.conf.Reader()
+	}
+	zk.Auth, zk.Security = identity.zkAuth(), identity.zkSecurity()
+	if zk.Auth == nil && !zk.Security.SASL && !zk.Security.TLS && identity.Err() == nil && zk.ACL != nil && !slices.ContainsFunc(zk.ACL, ZKACL.anonymous) {
+		identity.Failf(KeyZKACL, "admits only identified clients, but %s is not set, TLS is off, and HDFS_ZKFC_OPTS names no JAAS file with -Djava.security.auth.login.config", KeyZKAuth)
+	}
+	if identity != r {
+		zk.Security.Unusable = identity.Err()
 	}
 	quorum := r.Value(KeyZKQuorum)
 	servers, chroot, _ := strings.Cut(trim(quorum.Text), "/")
@@ -78,9 +87,9 @@ func (r *Reader) checkZnodePath(v Value, znode string) {
 }
 
 // indirectList reads a comma list, from the named file if the value is @file.
-func (r *Reader) indirectList(key string) (entries []string, ok bool) {
+func (r *Reader) indirectList(key, text string) (entries []string, ok bool) {
 	v := r.Value(key)
-	text := trim(v.Text)
+	text = trim(text)
 	if strings.Contains(text, unboundVariable) {
 		r.fail(v.errorf("it refers to an environment variable that is not set"))
 		return nil, false
@@ -101,7 +110,7 @@ func (r *Reader) indirectList(key string) (entries []string, ok bool) {
 
 // zkACL and zkAuth name a bad entry by its number, as its text may be a secret.
 func (r *Reader) zkACL() []ZKACL {
-	entries, ok := r.indirectList(KeyZKACL)
+	entries, ok := r.indirectList(KeyZKACL, r.Value(KeyZKACL).Text)
 	if !ok {
 		return nil
 	}
@@ -127,7 +136,8 @@ func (r *Reader) zkACL() []ZKACL {
 
 func (r *Reader) zkAuth() []ZKAuth {
 	var auth []ZKAuth
-	entries, _ := r.indirectList(KeyZKAuth)
+	stored, _ := r.Password(KeyZKAuth)
+	entries, _ := r.indirectList(KeyZKAuth, string(stored.Reveal()))
 	for i, entry := range entries {
 		scheme, secret, ok := strings.Cut(entry, ":")
 		if !ok {

@@ -1,7 +1,7 @@
 package hdfsconf
 
 import (
-	"slices"
+	"maps"
 	"strings"
 )
 
@@ -10,38 +10,68 @@ const (
 	keyZKFCTLS = "dfs.ha.zkfc.client.ssl.enabled"
 )
 
-func (r *Reader) checkZooKeeperSecurity() {
-	tls := keyZKFCTLS
-	if r.conf.Has(keyZKTLS) {
-		tls = keyZKTLS
-	}
-	if r.securityFlag(tls) {
-		r.unsupported(r.Value(tls), ZKFC, "TLS to ZooKeeper")
-	}
-	jvm := r.conf.jvmOptions(ZKFC)
-	if v := jvm["zookeeper.client.secure"]; strings.EqualFold(v.Text, "true") {
-		r.unsupported(v, ZKFC, "TLS to ZooKeeper")
-	}
-	if v := jvm["java.security.auth.login.config"]; v.Set && !strings.EqualFold(jvm["zookeeper.sasl.client"].Text, "false") {
-		r.unsupported(v, ZKFC, "SASL to ZooKeeper")
-	}
-	// Hadoop's controller skips providers stored in HDFS, which may be down.
-	if slices.ContainsFunc(r.List(keyCredentialProviders), func(uri string) bool {
-		_, store, _ := strings.Cut(uri, "://")
-		return !strings.HasPrefix(store, "hdfs@") && !strings.HasPrefix(store, "hdfs/")
-	}) {
-		r.Failf(keyCredentialProviders, "zkfc cannot read credential providers, and one may hold %[1]s; set %[1]s=@FILE if it does, then start zkfc with -D %[2]s=", KeyZKAuth, keyCredentialProviders)
-	}
-	if !r.securityFlag(keyClearTextFallback) && r.anySuffixOf(KeyZKAuth) {
-		r.Failf(keyClearTextFallback, "forbids the clear-text %s, and zkfc cannot read credential providers; remove one of the two keys", KeyZKAuth)
-	}
+// ZKSecurity is how a client proves itself to ZooKeeper, and checks the servers. The zero value is neither.
+type ZKSecurity struct {
+	// SASL says that a JAAS file is named, which may yet lack a section for the client.
+	SASL, TLS bool
+	// Unusable is why haadmin cannot have the controllers' identity. It can still do its other work.
+	Unusable error
+
+	properties *map[string]string // a pointer, so that printing shows no password
 }
 
-func (r *Reader) anySuffixOf(key string) bool {
-	for name := range r.conf.entries {
-		if name == key || strings.HasPrefix(name, key+".") {
-			return true
+// Properties returns the system properties that ZooKeeper's Java client would see.
+func (s ZKSecurity) Properties() map[string]string {
+	if s.properties == nil {
+		return map[string]string{}
+	}
+	return maps.Clone(*s.properties)
+}
+
+func (r *Reader) checkZooKeeperSecurity() {
+	r.zkSecurity()
+	r.zkAuth()
+}
+
+func (r *Reader) zkSecurity() (s ZKSecurity) {
+	// haadmin acts as a controller would, but for what its own variables say.
+	options := r.conf.jvmOptions(ZKFC)
+	if r.conf.program == HAAdmin {
+		for name, v := range r.conf.jvmOptions(HAAdmin) {
+			if v.Origin.File != "HADOOP_OPTS" {
+				options[name] = v
+			}
 		}
 	}
-	return false
+	properties := map[string]string{}
+	for name, v := range options {
+		properties[name] = v.Text
+	}
+
+	enabled := keyZKFCTLS
+	if r.conf.Has(keyZKTLS) {
+		enabled = keyZKTLS
+	}
+	if r.securityFlag(enabled) {
+		properties["zookeeper.client.secure"] = "true"
+		for _, store := range []string{"keyStore", "trustStore"} {
+			key := "hadoop.zk.ssl." + strings.ToLower(store)
+			location := r.String(key + ".location")
+			if location == "" {
+				r.Failf(enabled, "asks for TLS to ZooKeeper, which needs %s.location", key)
+			}
+			properties["zookeeper.ssl."+store+".location"] = location
+			if password, found := r.Password(key + ".password"); found {
+				properties["zookeeper.ssl."+store+".password"] = string(password.Reveal())
+			}
+		}
+	}
+	// A value that is neither true nor false counts here, so that the client refuses it.
+	isFalse := func(name string) bool { return strings.EqualFold(properties[name], "false") }
+	s.TLS = properties["zookeeper.client.secure"] != "" && !isFalse("zookeeper.client.secure")
+	s.SASL = properties["java.security.auth.login.config"]+properties["zookeeper.sasl.clientconfig"] != "" && !isFalse("zookeeper.sasl.client")
+	if s.TLS || s.SASL {
+		s.properties = &properties
+	}
+	return s
 }

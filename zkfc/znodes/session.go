@@ -15,12 +15,13 @@ import (
 	"go.uber.org/zap"
 
 	"understudy/hdfsconf"
+	"understudy/internal/zkauth"
 )
 
 // ErrUnreachable is matched when no ZooKeeper server gave us a session in time.
 var ErrUnreachable = errors.New("cannot reach ZooKeeper")
 
-// ErrDenied is matched when a znode's ACL turns us away.
+// ErrDenied is matched when a znode's ACL turns us away, or SASL or TLS fails.
 var ErrDenied = zk.ErrNoAuth
 
 // maxReplyBytes is four times what a stock server lets a znode hold.
@@ -33,6 +34,7 @@ type Session struct {
 	acl     []zk.ACL
 	conn    *zk.Conn
 	servers *servers
+	client  *zkauth.Client // nil without SASL and TLS
 	// timeout is the negotiated session timeout.
 	timeout atomic.Int64
 	// marker is one that we have just created, for the next Read.
@@ -57,7 +59,11 @@ func (l libraryLog) Printf(format string, args ...any) { l.Debugf(format, args..
 func Open(ctx context.Context, config hdfsconf.ZooKeeper, log *zap.Logger, changed func()) (*Session, error) {
 	ctx, cancel := context.WithTimeout(ctx, config.SessionTimeout)
 	defer cancel()
-	s := &Session{config: config, servers: newServers(), watches: map[string]<-chan zk.Event{}}
+	client, err := logIn(config, log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{config: config, client: client, servers: newServers(), watches: map[string]<-chan zk.Event{}}
 	for _, entry := range config.ACL {
 		s.acl = append(s.acl, zk.ACL(entry))
 	}
@@ -67,7 +73,6 @@ func Open(ctx context.Context, config hdfsconf.ZooKeeper, log *zap.Logger, chang
 		names.Warm(server.Host)
 	}
 	connected := make(chan struct{}, 1)
-	var err error
 	s.conn, _, err = zk.Connect(addresses, config.SessionTimeout,
 		zk.WithHostProvider(s.servers), zk.WithDialer(s.dial),
 		zk.WithLogger(libraryLog{log.Sugar()}), zk.WithMaxBufferSize(maxReplyBytes), zk.WithMaxConnBufferSize(256<<10),
@@ -87,7 +92,9 @@ func Open(ctx context.Context, config hdfsconf.ZooKeeper, log *zap.Logger, chang
 	for {
 		select {
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%w at %s (%s): %s", ErrUnreachable, strings.Join(addresses, ","), hdfsconf.KeyZKQuorum, s.servers.failures())
+			return nil, fmt.Errorf("%w at %s (%s): %w", ErrUnreachable, strings.Join(addresses, ","), hdfsconf.KeyZKQuorum, s.servers.failures())
+		case <-s.servers.denied:
+			return nil, fmt.Errorf("cannot authenticate with ZooKeeper: %w", s.servers.failures()) // cancel closes s
 		case <-connected:
 		}
 		err := s.authenticate()
@@ -131,7 +138,7 @@ func (s *Session) catchUp() error {
 		return nil
 	}
 	if _, err := s.conn.Sync("/"); err != nil {
-		return err
+		return s.explain(s.config.Znode, err)
 	}
 	s.synced = id
 	return nil
@@ -139,13 +146,29 @@ func (s *Session) catchUp() error {
 
 func (s *Session) path(node string) string { return s.config.Znode + "/" + node }
 
+func (s *Session) identities() string {
+	text := "the identities in " + hdfsconf.KeyZKAuth
+	switch c := s.client; {
+	case c == nil:
+	case c.Credentials != nil:
+		text = "the SASL login " + c.Credentials.Principal() + " or " + text
+	case c.Section != nil:
+		text = "the SASL login " + c.Section.Username + " or " + text
+	default:
+		text = "our certificate or " + text
+	}
+	return text
+}
+
 // explain adds the way out to the errors that an operator can mend.
 func (s *Session) explain(path string, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, zk.ErrNoAuth):
-		return fmt.Errorf("%s: %w: its ACL does not admit the identities in %s", path, err, hdfsconf.KeyZKAuth)
+		return fmt.Errorf("%s: %w: its ACL does not admit %s", path, err, s.identities())
+	case strings.HasSuffix(err.Error(), "error: -124"): // the library has no name for this code
+		return denial{fmt.Errorf("%s: the ensemble requires authentication, and does not accept %s; name a JAAS file in HDFS_ZKFC_OPTS", path, s.identities())}
 	case errors.Is(err, zk.ErrInvalidACL):
 		return fmt.Errorf("%s: %w: check %s, and that %s is set if it uses the auth scheme", path, err, hdfsconf.KeyZKACL, hdfsconf.KeyZKAuth)
 	}
