@@ -18,6 +18,8 @@ func exerciseUnits(t *testing.T, host1, host2 *host) {
 		revive  = "sudo -u hdfs hdfs --daemon start namenode"
 	)
 	t.Log("the active's controller restarts, confined by zkfc-strict.conf, and keeps the lock")
+	// With every sample setting on, but for the certificate, which this host lacks.
+	host2.run(`sed -E '/http-tls/d; s/^( +)#(\S|  )/\1\2/' /usr/local/share/understudy/examples/understudy.yaml > /etc/hadoop/conf/understudy.yaml`)
 	logged := host2.expectLog(zkfc)
 	host2.run("install -D -t " + dropIns + " /usr/local/share/understudy/examples/zkfc-strict.conf; " + restart)
 	logged("adopting")
