@@ -1,0 +1,175 @@
+// Package page is a controller's HTTP: its page, JSON, metrics and probes.
+// Nothing here can change the cluster, and nothing runs until somebody asks.
+package page
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"understudy/internal/daemon/web"
+	"understudy/zkfc/control"
+	"understudy/zkfc/core"
+	"understudy/zkfc/history"
+	"understudy/zkfc/hooks"
+	"understudy/zkfc/status"
+)
+
+const (
+	// loopTimeout is how long the decision loop, which never blocks, may take to answer.
+	loopTimeout = 2 * time.Second
+	// historyTimeout is how long ZooKeeper gets before we make do with what we remember.
+	historyTimeout = 1500 * time.Millisecond
+	// requestTimeout frees the connection of a client that stalls.
+	requestTimeout = 30 * time.Second
+)
+
+// Controller is what the page shows. Its functions return soon after their contexts end.
+type Controller struct {
+	Nameservice, NameNode string
+
+	// State and Report pass through the decision loop.
+	State  func(context.Context) (core.State, error)
+	Report func(context.Context) (control.Report, error)
+	// Survey keeps to a deadline of its own.
+	Survey  func(context.Context) *status.Status
+	History func(ctx context.Context, last int) history.Listing
+	Hooks   func() hooks.Counts
+	// Expiries are those that change between rehearsals, by topic. The map is never nil.
+	Expiries func() map[string]time.Time
+}
+
+// Page serves one controller.
+type Page struct {
+	controller Controller
+	life       context.Context
+	events     *events
+
+	survey      *shared[*status.Status]
+	recent, all *shared[history.Listing]
+}
+
+// New starts nothing. Work that requests begin ends with life.
+func New(life context.Context, c Controller) *Page {
+	listing := func(last int) *shared[history.Listing] {
+		return &shared[history.Listing]{fetch: func() history.Listing {
+			ctx, cancel := context.WithTimeout(life, historyTimeout)
+			defer cancel()
+			return c.History(ctx, last)
+		}}
+	}
+	return &Page{
+		controller: c, life: life, events: newEvents(),
+		survey: &shared[*status.Status]{fetch: func() *status.Status { return c.Survey(life) }},
+		recent: listing(history.DefaultSize), all: listing(history.MaxSize),
+	}
+}
+
+// Observe counts an entry that this controller has made. It never blocks.
+func (p *Page) Observe(e history.Entry) { p.events.observe(e) }
+
+// Handler serves everything. guard stands before all but the two probes, whose callers cannot log in.
+func (p *Page) Handler(guard func(http.Handler) http.Handler) http.Handler {
+	guarded := http.NewServeMux()
+	guarded.HandleFunc("GET /{$}", serveDocument)
+	guarded.HandleFunc("GET /status.json", p.serveStatus)
+	guarded.HandleFunc("GET /controller.json", p.serveReport)
+	guarded.HandleFunc("GET /history.json", p.serveHistory)
+	guarded.Handle("GET /metrics", web.Metrics(collector{p}))
+
+	routes := http.NewServeMux()
+	routes.Handle("/", guard(guarded))
+	// HAProxy checks with OPTIONS unless told otherwise.
+	for _, method := range []string{http.MethodGet, http.MethodOptions} {
+		routes.HandleFunc(method+" /live", p.probe(func(core.State) (bool, string) { return true, "live" }))
+		routes.HandleFunc(method+" /active", p.probe(isActive))
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, deadline := http.NewResponseController(w), time.Now().Add(requestTimeout)
+		_, _ = conn.SetReadDeadline(deadline), conn.SetWriteDeadline(deadline)
+		header := w.Header()
+		header.Set("Cache-Control", "private, no-cache")
+		header.Set("Content-Security-Policy", denyAll)
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		routes.ServeHTTP(w, r)
+	})
+}
+
+func isActive(s core.State) (bool, string) {
+	if s.Serving {
+		return true, "active"
+	}
+	return false, "not active"
+}
+
+// probe is never cached: it answers from the decision loop's latest knowledge.
+func (p *Page) probe(judge func(core.State) (ok bool, word string)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), loopTimeout)
+		defer cancel()
+		state, err := p.controller.State(ctx)
+		if err != nil {
+			loopFailed(w, err)
+		} else if ok, word := judge(state); ok {
+			fmt.Fprintln(w, word)
+		} else {
+			http.Error(w, word, http.StatusServiceUnavailable)
+		}
+	}
+}
+
+func loopFailed(w http.ResponseWriter, err error) {
+	http.Error(w, "the decision loop does not answer: "+err.Error(), http.StatusServiceUnavailable)
+}
+
+func (p *Page) report(ctx context.Context) (control.Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, loopTimeout)
+	defer cancel()
+	return p.controller.Report(ctx)
+}
+
+func (p *Page) serveReport(w http.ResponseWriter, r *http.Request) {
+	report, err := p.report(r.Context())
+	if err != nil {
+		loopFailed(w, err)
+		return
+	}
+	serveJSON(w, r, report)
+}
+
+func (p *Page) serveStatus(w http.ResponseWriter, r *http.Request) { serveJSON(w, r, p.survey.get()) }
+
+func (p *Page) serveHistory(w http.ResponseWriter, r *http.Request) {
+	last, source := history.DefaultSize, p.recent
+	if query := r.URL.Query(); query.Has("last") {
+		var err error
+		if last, err = strconv.Atoi(query.Get("last")); err != nil || last < 1 || last > history.MaxSize {
+			http.Error(w, fmt.Sprintf("last must be a number from 1 to %d", history.MaxSize), http.StatusBadRequest)
+			return
+		}
+	}
+	if last > history.DefaultSize {
+		source = p.all
+	}
+	listing := source.get()
+	listing.Entries = listing.Entries[max(0, len(listing.Entries)-last):]
+	serveJSON(w, r, listing)
+}
+
+// serveJSON sends an ETag, so that an open page fetches the history only when it changes.
+func serveJSON[T any](w http.ResponseWriter, r *http.Request, value T) {
+	var body bytes.Buffer
+	if err := json.NewEncoder(&body).Encode(value); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("ETag", fmt.Sprintf(`"%.12x"`, sha256.Sum256(body.Bytes())))
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body.Bytes()))
+}
