@@ -1,4 +1,6 @@
 FUZZ += ./journal:FuzzDecodeJournalCall ./journal/segment:FuzzScan ./journal/segment:FuzzParseName ./journal/store:FuzzMetadata
+FUZZ += ./internal/keystore:FuzzJCEKS
+TEST_NEEDS += openssl:openssl
 
 JOURNAL_SOAK ?= 10m
 

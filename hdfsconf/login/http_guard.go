@@ -88,9 +88,7 @@ func (g *Guard) Transfers(next http.Handler) (http.Handler, error) {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !l.security.Kerberos {
-			if name, ok := g.statedName(w, r); ok {
-				admit(w, r, spnego.User{ShortName: name}, next)
-			}
+			admit(w, r, spnego.User{}, next) // a NameNode states no name, and a name would prove nothing
 			return
 		}
 		user, ok := g.prove(w, r)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"understudy/internal/hostname"
 )
 
 // A HostCheck says why a trusted certificate is not one for host, which is a name or an IP address.
@@ -72,13 +74,7 @@ func ZooKeeperHostCheck(reverse bool) HostCheck {
 		if ip := net.ParseIP(host); ip == nil {
 			others, _ = net.DefaultResolver.LookupHost(ctx, host)
 		} else if reverse {
-			names, _ := net.DefaultResolver.LookupAddr(ctx, host)
-			for _, name := range names {
-				name = strings.TrimSuffix(name, ".")
-				if ips, _ := net.DefaultResolver.LookupIP(ctx, "ip", name); slices.ContainsFunc(ips, ip.Equal) {
-					others = append(others, name)
-				}
-			}
+			others = hostname.Names(ctx, ip)
 		}
 		if slices.ContainsFunc(others, matches) {
 			return nil
