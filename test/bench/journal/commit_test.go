@@ -7,15 +7,24 @@ import (
 	"testing"
 	"time"
 
+	"understudy/internal/ipc"
 	"understudy/test/stock"
 )
 
 const rounds = 10
 
 func TestCommit(t *testing.T) {
-	rivals := startRivals(t)
-	w, hollow := startWriter(t, rivals[0].Cluster), startHollow(t, 3)
+	timeCommits(t, startRivals(t), startHollow(t, 3, ipc.ServerOptions{}))
+}
 
+func TestSecure(t *testing.T) {
+	rivals := startSecureRivals(t)
+	fmt.Print("\nWith Kerberos, service authorization and hadoop.rpc.protection=privacy\n")
+	timeCommits(t, rivals, startHollow(t, 3, privacy(t, rivals[0].Realm)))
+}
+
+func timeCommits(t *testing.T, rivals []rival, hollow []string) {
+	w := startWriter(t, rivals[0].Cluster)
 	for _, members := range []int{3, 1} {
 		for _, size := range []struct{ ops, warmUp, batches int }{{1, 10_000, 1000}, {1000, 500, 200}} {
 			uris := []string{}
@@ -67,7 +76,7 @@ func TestCommit(t *testing.T) {
 
 	var table stock.Table
 	for _, r := range rivals[1:] {
-		table.Under("Resident after all that, "+r.name, "MB", rivals[0].JournalNodes[0].ResidentMB(), r.JournalNodes[0].ResidentMB(), 30)
+		table.Under("Resident after all that, "+r.name, "MB", rivals[0].members[0].ResidentMB(), r.members[0].ResidentMB(), 30)
 	}
 	fmt.Print("\n", &table)
 }

@@ -17,7 +17,9 @@ import (
 
 	"understudy/internal/hadooppb"
 	"understudy/internal/ipc"
+	"understudy/internal/kerberos"
 	"understudy/internal/qjournalpb"
+	"understudy/test/cluster"
 	"understudy/test/stock"
 )
 
@@ -89,8 +91,8 @@ func fdatasyncs(t *testing.T, size, n int) []time.Duration {
 
 // startHollow starts servers that acknowledge at once and store nothing. They
 // show how much of a commit is the client's, which no JournalNode can change.
-func startHollow(t *testing.T, n int) (addrs []string) {
-	server := ipc.NewServer(ipc.ServerOptions{})
+func startHollow(t *testing.T, n int, options ipc.ServerOptions) (addrs []string) {
+	server := ipc.NewServer(options)
 	empty := &hadooppb.Empty{}
 	answer(server, qjournalpb.GetJournalState, &qjournalpb.GetJournalStateResponse{PromisedEpoch: new(uint64), HttpPort: new(uint32(1))})
 	answer(server, qjournalpb.NewEpoch, &qjournalpb.NewEpochResponse{})
@@ -107,6 +109,19 @@ func startHollow(t *testing.T, n int) (addrs []string) {
 		addrs = append(addrs, listener.Addr().String())
 	}
 	return addrs
+}
+
+// privacy makes a hollow server a JournalNode of the realm.
+func privacy(t *testing.T, realm *cluster.Realm) ipc.ServerOptions {
+	krb5, err := kerberos.LoadConfig(realm.Conf)
+	stock.Check(t, err)
+	name := kerberos.Name{Service: "jn", Host: "localhost", Realm: realm.Realm}
+	acceptor, err := kerberos.NewAcceptor(krb5, realm.Keytabs["jn"], name.String())
+	stock.Check(t, err)
+	return ipc.ServerOptions{Kerberos: &ipc.ServerKerberos{
+		Name: name, Acceptor: acceptor, Protections: []kerberos.Protection{kerberos.Privacy},
+		ShortName: func(string) (string, error) { return "hdfs", nil },
+	}}
 }
 
 func answer[Req, Resp proto.Message](server *ipc.Server, method ipc.Method[Req, Resp], resp Resp) {

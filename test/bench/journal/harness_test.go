@@ -35,6 +35,7 @@ func scaled(n int) int {
 type rival struct {
 	name string
 	*cluster.Cluster
+	members []*cluster.JournalNode
 }
 
 // startRivals starts three JournalNodes of ours, and three of Hadoop's in each
@@ -46,15 +47,29 @@ func startRivals(t *testing.T) []rival {
 			jn.Conf["dfs.namenode.edits.noeditlogchannelflush"] = fmt.Sprint(dsync)
 		}
 		c.StartJournalNodes()
-		return rival{name, c}
+		return rival{name, c, c.JournalNodes}
 	}
 	return []rival{start("ours", cluster.Ours, false), start("fdatasync", cluster.Stock, false), start("O_DSYNC", cluster.Stock, true)}
+}
+
+// startSecureRivals is startRivals under privacy. They share one realm, so that one writer can call them all.
+func startSecureRivals(t *testing.T) []rival {
+	c := cluster.New(t, cluster.Options{
+		JournalNodes: append(cluster.Ours.Times(3), cluster.Stock.Times(6)...), Benchmark: true, Secure: &cluster.Security{},
+		Conf: map[string]string{"dfs.journalnode.enable.sync": "false"},
+	})
+	all := c.JournalNodes
+	for _, jn := range all[6:] {
+		jn.Conf["dfs.namenode.edits.noeditlogchannelflush"] = "true"
+	}
+	c.StartJournalNodes()
+	return []rival{{"ours", c, all[:3]}, {"fdatasync", c, all[3:6]}, {"O_DSYNC", c, all[6:]}}
 }
 
 // uri names a journal on the rival's first few JournalNodes.
 func (r rival) uri(members int) string {
 	var addrs []string
-	for _, jn := range r.JournalNodes[:members] {
+	for _, jn := range r.members[:members] {
 		addrs = append(addrs, jn.RPC)
 	}
 	return journalURI(addrs)
@@ -74,8 +89,11 @@ type writer struct {
 func startWriter(t *testing.T, c *cluster.Cluster) *writer {
 	path := stock.Compile(t, stock.Hadoop(t), "testdata/Writer.java").With(c.ConfDir())
 	// A young generation that is seldom collected keeps the client's pauses out of the tail.
-	cmd := stock.Java(path, []string{"-Djava.net.preferIPv4Stack=true", "-XX:+UseSerialGC", "-Xms512m", "-Xmn256m", "-XX:+AlwaysPreTouch"},
-		"org.apache.hadoop.hdfs.server.namenode.Writer")
+	flags := []string{"-Djava.net.preferIPv4Stack=true", "-XX:+UseSerialGC", "-Xms512m", "-Xmn256m", "-XX:+AlwaysPreTouch"}
+	if c.Realm != nil {
+		flags = append(flags, c.Realm.JavaFlag())
+	}
+	cmd := stock.Java(path, flags, "org.apache.hadoop.hdfs.server.namenode.Writer")
 	in, err := cmd.StdinPipe()
 	stock.Check(t, err)
 	answers, out, err := os.Pipe()

@@ -18,15 +18,16 @@ import (
 	"understudy/test/stock"
 )
 
+const (
+	layout         = -67
+	opStart, opEnd = 24, 23
+	opsPerSegment  = 2
+)
+
 // TestHistory rolls and purges through years' worth of segments. Hadoop's
 // JournalNode sits it out: it lists the whole directory at every roll.
 func TestHistory(t *testing.T) {
-	const (
-		layout             = -67
-		opStart, opEnd     = 24, 23
-		opsPerSegment      = 2
-		segmentsPerPurging = 100
-	)
+	const segmentsPerPurging = 100
 	retained, purged := scaled(10_000), scaled(100_000)
 	c := cluster.New(t, cluster.Options{JournalNodes: cluster.Ours.Times(1), Benchmark: true})
 	c.StartJournalNodes()

@@ -16,6 +16,7 @@ import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.qjournal.client.QuorumJournalManager;
 import org.apache.hadoop.hdfs.server.protocol.NamespaceInfo;
 import org.apache.hadoop.io.DataOutputBuffer;
+import org.apache.hadoop.security.SecurityUtil;
 
 /**
  * Writes edits through Hadoop's QuorumJournalManager. Each line of input is a command and a
@@ -46,6 +47,7 @@ public class Writer {
   }
 
   public static void main(String[] args) throws IOException {
+    SecurityUtil.login(CONF, "dfs.namenode.keytab.file", "dfs.namenode.kerberos.principal", "localhost");
     Map<String, Writer> writers = new HashMap<>();
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
     try {
