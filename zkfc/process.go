@@ -14,13 +14,11 @@ import (
 	"understudy/hdfsconf"
 	"understudy/internal/proc"
 	"understudy/zkfc/core"
+	"understudy/zkfc/drill"
 )
 
-const (
-	nameNodeClass = "org.apache.hadoop.hdfs.server.namenode.NameNode"
-	// stopPoll is how often we look for a stop, which the kernel announces only to a parent.
-	stopPoll = 250 * time.Millisecond
-)
+// stopPoll is how often we look for a stop, which the kernel announces only to a parent.
+const stopPoll = 250 * time.Millisecond
 
 // process is the kernel's evidence about the local NameNode.
 type process struct {
@@ -74,7 +72,7 @@ func findNameNode(ctx context.Context, address hdfsconf.Address) (*proc.Process,
 		return nil, err
 	}
 	// The death of a proxy in front of the NameNode would prove nothing.
-	if args, err := found.CommandLine(); err != nil || !slices.Contains(args, nameNodeClass) {
+	if args, err := found.CommandLine(); err != nil || !slices.Contains(args, drill.NameNodeClass) {
 		found.Close()
 		return nil, errors.Join(fmt.Errorf("process %d owns %v, but is not a NameNode", found.PID, address), err)
 	}

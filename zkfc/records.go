@@ -39,7 +39,7 @@ func (c *controller) note(e history.Entry) {
 
 func (c *controller) logEntry(e history.Entry) {
 	level := zap.InfoLevel
-	if e.Kind == core.Blocked {
+	if e.Kind == core.Blocked || e.Drill != nil && e.Drill.Result == history.DrillFailed {
 		level = zap.ErrorLevel
 	}
 	fields := []zap.Field{zap.String("event", string(e.Kind)), zap.String("cause", string(e.Cause))}

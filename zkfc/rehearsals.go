@@ -12,6 +12,7 @@ import (
 
 	"understudy/hdfsconf/login"
 	"understudy/zkfc/control"
+	"understudy/zkfc/znodes"
 )
 
 const (
@@ -67,10 +68,10 @@ func (r *rehearsals) rehearse() {
 	ctx, cancel := context.WithTimeout(r.life, rehearsalTimeout)
 	defer cancel()
 	var (
-		c           = r.c
-		all         sync.WaitGroup
-		byVictim    = make([][]control.Rehearsal, len(c.config.Nameservice.NameNodes))
-		credentials []login.Finding
+		c                      = r.c
+		all                    sync.WaitGroup
+		byVictim               = make([][]control.Rehearsal, len(c.config.Nameservice.NameNodes))
+		credentials, zooKeeper []login.Finding
 	)
 	for i, nn := range c.config.Nameservice.NameNodes {
 		if p := c.peers[nn.ID]; p != nil {
@@ -78,7 +79,9 @@ func (r *rehearsals) rehearse() {
 		}
 	}
 	all.Go(func() { credentials = c.login.Check(ctx, login.PeersOf(c.config.Nameservice)...) })
+	all.Go(func() { zooKeeper = znodes.Check(ctx, c.config.ZooKeeper) })
 	all.Wait()
+	credentials = append(credentials, zooKeeper...)
 	if r.life.Err() != nil {
 		return
 	}
