@@ -87,7 +87,7 @@ func (r *run) inherit(now time.Time) {
 	r.lap(history.CoordinatorLost)
 	switch r.Stage {
 	case measured, revived:
-		r.warn("%s's controller was lost during the %s, and %s's finished the drill", lost, doing, r.self())
+		r.warn("%s's controller, which coordinated, was lost during the %s, and the drill was finished from its record", lost, doing)
 	case struck:
 		r.fail("%s's controller, which coordinated, was lost before it had verified the writes", lost)
 	default:

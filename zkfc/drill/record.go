@@ -86,7 +86,11 @@ func decodeRecord(data []byte) (r record, err error) {
 // store is the drill record and the locks, as a controller that holds none sees them.
 type store struct{ zookeeper *znodes.Shared }
 
-func ask[T any](ctx context.Context, s store, work func(*znodes.Session) (T, error)) (T, error) {
+func ask[T any](ctx context.Context, s store, work func(*znodes.Session) (T, error)) (none T, err error) {
+	// A coordinator that is stopping sees every step fail, and must not store that.
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, zooKeeperTimeout)
 	defer cancel()
 	return znodes.With(ctx, s.zookeeper, work)

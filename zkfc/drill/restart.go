@@ -46,9 +46,13 @@ func (v *victim) restart(life context.Context, r *revival) (did string, err erro
 	if r.repeat {
 		return "drill-restart-command", nil
 	}
+	// We see this through even if the controller is stopping, though not for long.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(life))
+	defer cancel()
+	defer context.AfterFunc(life, func() { time.AfterFunc(askTimeout, cancel) })()
 	// A large heap takes seconds to unmap, and until then the port and the storage lock are taken.
 	if r.process != nil {
-		err := retryFor(life, v.settings.restartTimeout, func(context.Context) error {
+		err := retryFor(ctx, v.settings.restartTimeout, func(context.Context) error {
 			state, err := r.process.State()
 			if err == nil && state != proc.Gone {
 				err = fmt.Errorf("process %d is still %v", r.process.PID, state)
@@ -59,8 +63,6 @@ func (v *victim) restart(life context.Context, r *revival) (did string, err erro
 			return "", err
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(life), askTimeout)
-	defer cancel()
 	if running, err := v.FindNameNode(ctx); err == nil {
 		running.Close()
 		return "it is running", nil

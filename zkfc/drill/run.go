@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 var errTakenOver = errors.New("another controller has taken the drill over")
 
 // run is the coordinator's side of one drill. One goroutine has it at a time.
+// The report's lists are replaced or appended to, never edited, so that a plain copy may be shared.
 type run struct {
 	*Drills
 	progress
@@ -43,12 +45,9 @@ func (r *run) address(nameNode string) string {
 	return r.Config.Nameservice.NameNode(nameNode).RPC.String()
 }
 
-// snapshot shares nothing that will change: the report's lists are replaced or appended to, never edited.
-func (r *run) snapshot() progress { return r.progress }
-
 func (r *run) begin(phase string) {
 	r.Report.Doing = phase
-	r.shown.Store(new(r.snapshot().Report))
+	r.shown.Store(new(r.Report))
 }
 
 // lap ends the phase in progress.
@@ -78,7 +77,7 @@ func (r *run) refuse(name string, why error) {
 
 // save stores our progress. A stage that the victim's controller has set stands, unless ours is later.
 func (r *run) save(ctx context.Context) error {
-	ours := r.snapshot()
+	ours := r.progress
 	stored, err := r.store.update(ctx, func(stored *record) error {
 		if stored.Running == nil || stored.Running.Owner != ours.Owner {
 			return errTakenOver
@@ -109,6 +108,8 @@ func (r *run) conduct(life context.Context, steps func(context.Context)) {
 	ctx, abandon := context.WithCancelCause(life)
 	defer abandon(nil)
 	r.abandon = abandon
+	// Drills are rare, and the runtime would keep their garbage resident for minutes.
+	defer debug.FreeOSMemory()
 	defer r.leave()
 	steps(ctx)
 

@@ -9,8 +9,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"understudy/hdfsconf"
-	"understudy/zkfc/drill/gates"
 	"understudy/zkfc/history"
 )
 
@@ -79,18 +77,4 @@ func checkWait(name string, d time.Duration) error {
 		return fmt.Errorf("%s is %v: it must be positive, and at most %gh", name, d, maxWait.Hours())
 	}
 	return nil
-}
-
-// limits lets one checkpoint be missed, as happens whenever a standby restarts.
-func (s *Settings) limits(conf *hdfsconf.Config) (gates.Limits, error) {
-	const periodKey, txnsKey = "dfs.namenode.checkpoint.period", "dfs.namenode.checkpoint.txns"
-	r := conf.Reader()
-	period, txns := time.Hour, int64(1_000_000)
-	if r.Value(periodKey).Set {
-		period = r.Duration(periodKey, time.Second)
-	}
-	if r.Value(txnsKey).Set {
-		txns = r.Int64(txnsKey)
-	}
-	return gates.Limits{Lag: s.maxLag, CheckpointAge: max(period, 2*period), CheckpointTxns: max(txns, 2*txns)}, r.Err()
 }

@@ -26,10 +26,7 @@ func (d *Drills) start(ctx context.Context, order control.DrillOrder, actor stri
 	if err != nil {
 		return history.Drill{}, err
 	}
-	r.facts = gates.Facts{Scheduled: !slot.IsZero(), Scope: clusterScope}
-	if r.facts.Limits, err = d.settings.limits(d.Config.Local.Config); err != nil {
-		return history.Drill{}, err
-	}
+	r.facts = gates.Facts{Scheduled: !slot.IsZero(), Scope: clusterScope, Config: d.Config.Local.Config, MaxLag: d.settings.maxLag}
 	if order.DryRun {
 		r.facts.Busy = d.store.vacant(ctx)
 	} else if r.lease, r.facts.Busy = d.lock(ctx, r.id, false); r.lease != nil {
@@ -118,7 +115,7 @@ func (d *Drills) interview(ctx context.Context, nameNode string, rehearse bool) 
 // enter puts the drill on record, and reports whether it may go on.
 func (r *run) enter(ctx context.Context) bool {
 	r.begin("warm-up")
-	entered := r.snapshot()
+	entered := r.progress
 	_, err := r.store.update(ctx, func(stored *record) error {
 		if stored.Running != nil {
 			return unfinished(stored.Running, "this nameservice")

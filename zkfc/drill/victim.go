@@ -66,7 +66,7 @@ func (v *victim) consent(ctx context.Context, _ string, _ control.None) (control
 	}
 	defer process.Close()
 	if c.PID = process.PID; v.settings.restartCommand != "" && sharesOurUnit(process.PID) {
-		c.Tied = v.self() + " runs inside its controller's systemd unit, and stops if that does: restart it under a unit of its own, and use drill-supervised"
+		c.Tied = v.self() + " runs inside its controller's systemd unit, under that unit's limits, and stops with it unless KillMode=process: give it a unit of its own, and use drill-supervised"
 	}
 	return c, nil
 }
@@ -201,6 +201,10 @@ func (v *victim) owe(ctx context.Context, r *revival, budget time.Duration) {
 		} else if r.did, r.err = v.restart(life, r); r.err != nil {
 			v.Log.Error("the NameNode was not restarted after drill "+r.id, zap.Error(r.err))
 		}
+		// Our next run may do better.
+		if r.err != nil && life.Err() == nil {
+			r.err = ipc.Errorf(classRestartFailed, "%v", r.err)
+		}
 	}
 	v.latest = r
 	starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
@@ -218,15 +222,10 @@ func (v *victim) revive(ctx context.Context, _, id string) (string, error) {
 	r.ask()
 	select {
 	case <-r.done:
+		return r.did, r.err
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	if ctx.Err() != nil {
-		return "", ctx.Err()
-	} else if r.err != nil {
-		return "", ipc.Errorf(classRestartFailed, "%v", r.err)
-	}
-	return r.did, nil
 }
 
 // revivalOf turns to the record if we have restarted since the strike.

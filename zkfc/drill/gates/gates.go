@@ -5,8 +5,8 @@ package gates
 import (
 	"errors"
 	"fmt"
-	"time"
 
+	"understudy/hdfsconf"
 	"understudy/internal/plain"
 	"understudy/zkfc/control"
 	"understudy/zkfc/history"
@@ -25,7 +25,9 @@ type Facts struct {
 	// Scheduled says that nobody is watching. Halted is the failed drill that has stopped the schedule.
 	Scheduled bool
 	Halted    *history.Drill
-	Limits    Limits
+	// Config says how often a checkpoint is due. MaxLag is in edits.
+	Config *hdfsconf.Config
+	MaxLag int64
 }
 
 // Controller is what one said of itself, or why it did not.
@@ -33,13 +35,6 @@ type Controller struct {
 	Report  control.Report
 	Consent control.Consent
 	Err     error
-}
-
-// Limits bound what a promotion and a restart would have to replay.
-type Limits struct {
-	Lag            int64
-	CheckpointAge  time.Duration
-	CheckpointTxns int64
 }
 
 // The gates that the coordinator also closes by itself.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"understudy/zkfc/check"
 	"understudy/zkfc/status"
 )
 
@@ -120,8 +121,8 @@ func lag(f Facts) (string, error) {
 	}
 	return f.eachStandby(func(nn *status.NameNode) (string, error) {
 		behind, err := lagOf(nn)
-		if behind > f.Limits.Lag {
-			err = fmt.Errorf("%s is %d edits behind, and drill-max-lag is %d: `haadmin -check` names the settings that keep it closer", nn.ID, behind, f.Limits.Lag)
+		if behind > f.MaxLag {
+			err = fmt.Errorf("%s is %d edits behind, and drill-max-lag is %d: `haadmin -check` names the settings that keep it closer", nn.ID, behind, f.MaxLag)
 		}
 		return fmt.Sprintf("%s is %d edits behind", nn.ID, behind), err
 	})
@@ -172,12 +173,10 @@ func checkpoint(f Facts) (string, error) {
 	if detail.Checkpoint.IsZero() {
 		return "", unjudged("%s does not say when it last had one", nn.ID)
 	}
-	age := f.Status.At.Sub(detail.Checkpoint)
-	seen := fmt.Sprintf("%s's is %v and %d edits old", nn.ID, age.Round(time.Second), detail.SinceCheckpoint)
-	if age > f.Limits.CheckpointAge || detail.SinceCheckpoint > f.Limits.CheckpointTxns {
-		return "", fmt.Errorf("%s, and the limits are %v and %d: see in the standby's log why it makes no checkpoints", seen, f.Limits.CheckpointAge, f.Limits.CheckpointTxns)
+	if finding, stale := check.Checkpoint(f.Config, f.Status); stale {
+		return "", errors.New(finding.Cause + ". " + finding.Remedy)
 	}
-	return seen, nil
+	return fmt.Sprintf("%s's is %v and %d edits old", nn.ID, max(0, f.Status.At.Sub(detail.Checkpoint)).Round(time.Second), detail.SinceCheckpoint), nil
 }
 
 func upgrade(f Facts) (string, error) {

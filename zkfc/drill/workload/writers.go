@@ -55,15 +55,20 @@ func (w Workload) Writers(ctx context.Context, files bool) *Writers {
 	return ws
 }
 
-// Add starts writing to a NameNode, whether or not it is active yet, and brings all back to full pace.
+// Add starts writing to a NameNode, whether or not it is active yet.
 func (ws *Writers) Add(nameNode string) {
-	ws.mu.Lock()
-	ws.began = time.Now()
-	ws.mu.Unlock()
+	ws.hurry()
 	ws.running.Go(func() { ws.run(writer{nameNode, false}, dirPace) })
 	if ws.files {
 		ws.running.Go(func() { ws.run(writer{nameNode, true}, filePace) })
 	}
+}
+
+// hurry brings all back to full pace.
+func (ws *Writers) hurry() {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.began = time.Now()
 }
 
 // Stop returns once nothing more will be acknowledged.
@@ -114,6 +119,7 @@ var ErrFiles = errors.New("no file could be written")
 
 // Await returns once the NameNode has acknowledged this many directories, and a file if we write any.
 func (ws *Writers) Await(ctx context.Context, nameNode string, dirs int) error {
+	ws.hurry()
 	for {
 		seen := map[bool]int{}
 		for _, a := range ws.acked() {
