@@ -6,7 +6,6 @@ package zkserver
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -26,9 +25,6 @@ import (
 func Run(ctx context.Context, cfg *config.Config, log *zap.Logger) error {
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
-	}
-	if cfg.Quorum.TLS != nil || cfg.Quorum.SASL {
-		return errors.New("sslQuorum, portUnification and quorum.auth.enableSasl ask for authenticated members, which zkserver does not support")
 	}
 	clients := server.New(cfg, log)
 	if err := clients.Secure(); err != nil {

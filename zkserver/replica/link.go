@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 
-	"understudy/zkserver/socket"
 	"understudy/zkserver/zab"
 )
 
@@ -21,14 +20,14 @@ const (
 
 // link is the connection to one peer.
 type link struct {
-	r      *Replica
-	id     int64
-	conn   net.Conn
-	socket *socket.Conn // conn, if that is plain TCP
-	gone   chan struct{}
+	r    *Replica
+	id   int64
+	conn *channel
+	gone chan struct{}
 
 	// Guarded by the Replica's lock.
 	out     []byte // this step's messages
+	heard   bool   // a message has come, so the Node knows whether the peer holds data
 	waiting bool   // its reader is held up by our disk
 
 	mu       sync.Mutex
@@ -42,17 +41,8 @@ type link struct {
 // A segment is bytes or a snapshot.
 type segment struct {
 	data     []byte
+	sealed   bool // data is ready for the socket
 	snapshot zab.Snapshot
-}
-
-func newLink(r *Replica, id int64, conn net.Conn) *link {
-	l := &link{r: r, id: id, conn: conn, gone: make(chan struct{})}
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		if s, err := socket.New(tcp); err == nil {
-			l.conn, l.socket = s, s
-		}
-	}
-	return l
 }
 
 // flush sends out, with one system call if the socket has room, and never blocks.
@@ -63,11 +53,15 @@ func (l *link) flush() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	unsent := l.out
-	if !l.draining && l.socket != nil {
-		unsent = l.socket.TryWrite(unsent)
+	if !l.draining { // or else drain seals, since that goes in the order of sending
+		if sealed, err := l.conn.seal(unsent); err == nil {
+			unsent = l.conn.TryWrite(sealed)
+		} else {
+			unsent, _ = nil, l.conn.Close() // the reader reports it
+		}
 	}
 	if len(unsent) > 0 {
-		l.queue(segment{data: slices.Clone(unsent)})
+		l.queue(segment{data: slices.Clone(unsent), sealed: !l.draining})
 	}
 	l.out = emptied(l.out)
 }
@@ -107,13 +101,16 @@ func (l *link) drain() {
 		l.mu.Unlock()
 
 		var err error
-		if s.snapshot == nil {
-			err = l.write(s.data)
-		} else {
+		switch {
+		case s.sealed:
+			err = l.write(l.conn.Conn, s.data)
+		case s.snapshot == nil:
+			err = l.write(l.conn, s.data)
+		default:
 			var frame []byte
 			err = zab.StreamSnapshot(s.snapshot, func(m *zab.Message) error {
 				frame = m.Append(frame[:0])
-				return l.write(frame)
+				return l.write(l.conn, frame)
 			})
 			_ = s.snapshot.Close()
 		}
@@ -123,8 +120,8 @@ func (l *link) drain() {
 	}
 }
 
-func (l *link) write(b []byte) error {
-	_, err := l.conn.Write(b)
+func (l *link) write(w io.Writer, b []byte) error {
+	_, err := w.Write(b)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lag -= len(b)
@@ -175,6 +172,10 @@ func (l *link) deliver(in *frameReader, m *zab.Message) error {
 		r.node.Step(now, l.id, m)
 	}
 	clear(m.Txns)
+	if !l.heard {
+		l.heard = true
+		r.reportStarting()
+	}
 	r.flush()
 	return nil
 }

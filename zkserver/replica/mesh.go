@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,8 +19,7 @@ import (
 )
 
 const (
-	maxLinks      = 256 // an ID is a byte in a session's
-	maxHandshakes = 64
+	maxLinks = 256 // an ID is a byte in a session's
 
 	minRedialDelay = 10 * time.Millisecond
 	maxRedialDelay = time.Second
@@ -34,12 +35,13 @@ type mesh struct {
 	listenAddr string
 	links      []*link
 	dialers    map[int64]*dialer
-	complained time.Time // about a refused connection
+	door       door
 }
 
 type dialer struct {
 	greeting bool // its hello awaits an answer
-	silent   bool // that, or its last hello timed out
+	silent   bool // the peer has taken a connection, and not yet answered
+	hungUp   bool // the peer closed the last connection unanswered
 }
 
 func (m *mesh) link(id int64) *link {
@@ -61,7 +63,7 @@ func (m *mesh) close() {
 }
 
 // connect makes conn the link to a peer. mu must be held.
-func (r *Replica) connect(id int64, conn net.Conn) *link {
+func (r *Replica) connect(id int64, conn *channel) *link {
 	if old := r.mesh.link(id); old != nil {
 		r.disconnect(old, "it has connected again")
 	}
@@ -70,8 +72,9 @@ func (r *Replica) connect(id int64, conn net.Conn) *link {
 		return nil
 	}
 	r.log.Info("connected", zap.Int64("server", id), zap.Stringer("address", conn.RemoteAddr()))
-	l := newLink(r, id, conn)
+	l := &link{r: r, id: id, conn: conn, gone: make(chan struct{})}
 	r.mesh.links = append(slices.Clip(r.mesh.links), l)
+	r.reportStarting()
 	r.node.Connected(r.now(), id)
 	r.workers.Go(l.read)
 	r.flush()
@@ -91,6 +94,7 @@ func (r *Replica) forget(l *link, reason string) {
 	r.mesh.links = slices.DeleteFunc(slices.Clone(r.mesh.links), func(other *link) bool { return other == l })
 	_ = l.conn.Close()
 	close(l.gone)
+	r.reportStarting()
 	r.disk.room.Broadcast() // its reader may be waiting there
 }
 
@@ -122,6 +126,9 @@ func (r *Replica) startDialers() {
 			d := &dialer{}
 			r.mesh.dialers[s.ID] = d
 			r.workers.Go(func() { r.keepDialing(s.ID, d) })
+		}
+		if s.ID != r.cfg.ID {
+			r.guard.expect(s.Host)
 		}
 	}
 }
@@ -167,12 +174,13 @@ func (r *Replica) keepDialing(id int64, d *dialer) {
 
 // withoutAddresses drops the local port, which would make every failure look new.
 func withoutAddresses(err error) string {
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		err = op.Err
+	text := err.Error()
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Addr != nil {
+		return strings.Replace(text, op.Error(), op.Err.Error(), 1)
 	} else if errors.Is(err, io.EOF) {
-		return "it closed the connection; is it a Java server, or does its log say why?"
+		return strings.TrimSuffix(text, io.EOF.Error()) + "it closed the connection; is it a Java server, or does its log say why?"
 	}
-	return err.Error()
+	return text
 }
 
 // dial resolves addr afresh. It returns no link and no error if one came up meanwhile.
@@ -180,18 +188,30 @@ func (r *Replica) dial(id int64, addr string, d *dialer) (*link, error) {
 	conn, err := (&net.Dialer{Timeout: r.cfg.CnxTimeout}).DialContext(r.ctx, "tcp", addr)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	needed := err == nil && r.mesh.link(id) == nil
-	if needed {
-		d.greeting = true
+	needed := func() bool { return err == nil && r.mesh.link(id) == nil }
+	reached := needed()
+	var c *channel
+	if reached {
 		r.setSilent(d, true)
 		r.mu.Unlock()
-		err = r.greet(conn, id)
+		c, err = r.enter(conn, id, addr)
+		r.mu.Lock()
+	}
+	// Authentication may wait for a KDC, and until it is over the peer's own dial is welcome.
+	greeted := reached && needed()
+	if greeted {
+		d.greeting = true
+		r.mu.Unlock()
+		err = r.greet(c, id)
 		r.mu.Lock()
 		d.greeting = false
 	}
-	defer r.setSilent(d, needed && errors.Is(err, os.ErrDeadlineExceeded))
-	if needed && err == nil {
-		return r.connect(id, conn), nil
+	// A peer hangs up once when its own dial is to be the one kept, and that may not be here yet.
+	hungUp := reached && errors.Is(err, io.EOF)
+	defer r.setSilent(d, reached && errors.Is(err, os.ErrDeadlineExceeded) || hungUp && !d.hungUp)
+	d.hungUp = hungUp
+	if greeted && err == nil {
+		return r.connect(id, c), nil
 	}
 	if conn != nil {
 		_ = conn.Close()
@@ -202,7 +222,12 @@ func (r *Replica) dial(id int64, addr string, d *dialer) (*link, error) {
 // setSilent needs mu.
 func (r *Replica) setSilent(d *dialer, silent bool) {
 	d.silent = silent
-	starting := false
+	r.reportStarting()
+}
+
+// reportStarting tells the Node whether a peer is there whose data it knows nothing of. It needs mu.
+func (r *Replica) reportStarting() {
+	starting := slices.ContainsFunc(r.mesh.links, func(l *link) bool { return !l.heard })
 	for _, d := range r.mesh.dialers {
 		starting = starting || d.silent
 	}
@@ -210,9 +235,22 @@ func (r *Replica) setSilent(d *dialer, silent bool) {
 	r.inbox.signal()
 }
 
+func (r *Replica) enter(conn net.Conn, id int64, addr string) (*channel, error) {
+	defer r.closeOnStop(conn)()
+	c, err := r.beginHandshake(conn)
+	if err != nil {
+		return nil, err
+	}
+	// The socket's deadline comes first, so that a silent peer is known for one.
+	ctx, cancel := context.WithTimeout(r.ctx, 2*r.handshakeLimit())
+	defer cancel()
+	host, _, _ := net.SplitHostPort(addr)
+	return c, r.guard.enter(ctx, c, id, host)
+}
+
 func (r *Replica) greet(conn net.Conn, id int64) error {
 	defer r.closeOnStop(conn)()
-	if err := errors.Join(r.limitHandshake(conn), writeHello(conn, r.cfg.ID, id)); err != nil {
+	if err := writeHello(conn, r.cfg.ID, id); err != nil {
 		return err
 	}
 	h, err := readHello(conn)
@@ -224,8 +262,13 @@ func (r *Replica) greet(conn net.Conn, id int64) error {
 	return h.check(r.cfg.ID)
 }
 
-func (r *Replica) limitHandshake(conn net.Conn) error {
-	return conn.SetDeadline(time.Now().Add(max(r.cfg.CnxTimeout, time.Second)))
+func (r *Replica) handshakeLimit() time.Duration { return max(r.cfg.CnxTimeout, time.Second) }
+
+func (r *Replica) beginHandshake(conn net.Conn) (*channel, error) {
+	if err := conn.SetDeadline(time.Now().Add(r.handshakeLimit())); err != nil {
+		return nil, err
+	}
+	return newChannel(conn)
 }
 
 // listenAddr is "" for a standalone server. A member that a reconfig has removed
@@ -284,66 +327,4 @@ func (r *Replica) moveListener() {
 			_ = l.Close()
 		}
 	})
-}
-
-func (r *Replica) accept(l net.Listener) {
-	handshakes := make(chan struct{}, maxHandshakes)
-	for {
-		conn, err := l.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err != nil { // out of descriptors, most likely
-			r.complain("cannot accept a peer", l.Addr(), err)
-			r.sleep(100 * time.Millisecond)
-			continue
-		}
-		select {
-		case handshakes <- struct{}{}:
-			r.workers.Go(func() {
-				r.answer(conn)
-				<-handshakes
-			})
-		default: // a real peer dials again, and we dial it too
-			_ = conn.Close()
-		}
-	}
-}
-
-func (r *Replica) answer(conn net.Conn) {
-	defer r.closeOnStop(conn)()
-	_ = r.limitHandshake(conn) // fails only if the read will
-	h, err := readHello(conn)
-	if err == nil {
-		if err = h.check(r.cfg.ID); err != nil {
-			_ = writeHello(conn, r.cfg.ID, h.from) // so that the other end can say why too
-		}
-	}
-	if err != nil {
-		if !errors.Is(err, io.EOF) && r.ctx.Err() == nil { // port checks are no news
-			r.complain("refused a connection to the quorum port", conn.RemoteAddr(), err)
-		}
-		_ = conn.Close()
-		return
-	}
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	// When both ends dial at once, the higher ID's connection is the one kept. The
-	// write cannot block: the socket's buffer is empty.
-	if d := r.mesh.dialers[h.from]; d != nil && d.greeting && r.cfg.ID > h.from || writeHello(conn, r.cfg.ID, h.from) != nil {
-		_ = conn.Close()
-		return
-	}
-	r.connect(h.from, conn)
-}
-
-// complain logs at a bounded rate.
-func (r *Replica) complain(what string, addr net.Addr, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if time.Since(r.mesh.complained) > 10*time.Second {
-		r.mesh.complained = time.Now()
-		r.log.Warn(what, zap.Stringer("address", addr), zap.Error(err))
-	}
 }

@@ -34,6 +34,7 @@ type Replica struct {
 	sm    StateMachine
 	log   *zap.Logger
 	store *storage.Store
+	guard *guard
 	start time.Time
 
 	ctx     context.Context // ends when the replica stops
@@ -74,13 +75,17 @@ func open(cfg *config.Config, sm StateMachine, log *zap.Logger, fsys vfs.FS) (*R
 	r.inbox.wake = make(chan struct{}, 1)
 	r.disk.init(&r.mu)
 	r.mesh = mesh{dialers: map[int64]*dialer{}, listenAddr: r.listenAddr(cfg.Members)}
-	// The port is bound first, so that blank peers can tell that someone is loading data.
 	var err error
-	if r.mesh.listener, err = r.listen(r.mesh.listenAddr); err != nil {
+	if r.guard, err = openGuard(cfg, log); err != nil {
 		return nil, err
 	}
-	if err := r.recover(fsys); err != nil {
+	// The port is bound first, so that blank peers can tell that someone is loading data.
+	if r.mesh.listener, err = r.listen(r.mesh.listenAddr); err == nil {
+		err = r.recover(fsys)
+	}
+	if err != nil {
 		r.mesh.close()
+		r.guard.close()
 		return nil, err
 	}
 	return r, nil
@@ -172,6 +177,7 @@ func (r *Replica) Run(ctx context.Context) error {
 	r.disk.close()
 	r.mu.Unlock()
 	r.workers.Wait()
+	r.guard.close()
 
 	err := context.Cause(r.ctx)
 	if errors.Is(err, errStopped) {
