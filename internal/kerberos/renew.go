@@ -125,6 +125,9 @@ func (c *Credentials) failed(service string, s *slot, err error) {
 		c.log.Warn("cannot get a Kerberos ticket; will keep trying", fields...)
 	}
 	pause := min(minRenewPause<<min(s.failures, 10), maxRenewPause)
+	if errors.Is(err, ErrKeytab) {
+		pause = maxRenewPause // a KDC may count wrong keys towards a lockout
+	}
 	if s.current.valid() {
 		pause = min(pause, max(time.Until(s.current.expires)/4, minRenewPause))
 	}
