@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -38,9 +41,7 @@ func (d *Daemon) Load(confDir string) error {
 		path = filepath.Join(confDir, settingsName)
 	}
 	if path != "" {
-		file.SetConfigFile(path)
-		file.SetConfigType("yaml")
-		if err := file.ReadInConfig(); err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
+		if err := readYAML(file, path); err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -66,11 +67,38 @@ func (d *Daemon) Load(confDir string) error {
 		} else if file.IsSet(key) {
 			origin, err = path+": "+key, setFromYAML(flag.Value, file.Get(key))
 		}
+		if err != nil && flag.Value.Type() == "bool" {
+			err = errors.New("give true or false")
+		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", origin, err))
 		}
 	})
 	return errors.Join(errs...)
+}
+
+// readYAML refuses a second document, which viper would pass over in silence.
+func readYAML(file *viper.Viper, path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	file.SetConfigType("yaml")
+	if err := file.ReadConfig(bytes.NewReader(text)); err != nil {
+		return err
+	}
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	for first := true; ; first = false {
+		var document yaml.Node
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if !first && document.Content[0].Tag != "!!null" {
+			return fmt.Errorf("line %d starts a second document: remove the ---", document.Line)
+		}
+	}
 }
 
 // setFromYAML takes each item of a list whole, commas and all.

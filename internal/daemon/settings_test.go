@@ -29,6 +29,9 @@ func TestSettings(t *testing.T) {
 		{name: "list", yaml: "zkfc:\n  fence-timeout: [3s, 4s]\n", wantErr: "not a list"},
 		{name: "bad variable", env: "soon", wantErr: "UNDERSTUDY_FENCE_TIMEOUT"},
 		{name: "broken file", yaml: "zkfc: [", wantErr: "understudy.yaml"},
+		{name: "document marks", yaml: "---\n" + file + "---\n", want: 3 * time.Second},
+		{name: "second document", yaml: "haadmin:\n---\n" + file, wantErr: "line 2 starts a second document"},
+		{name: "yes", yaml: "zkfc:\n  switch: yes\n", wantErr: "zkfc.switch: give true or false"},
 		{name: "named file missing", args: []string{"--settings=absent.yaml"}, wantErr: "absent.yaml"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -41,6 +44,7 @@ func TestSettings(t *testing.T) {
 			t.Setenv("UNDERSTUDY_FENCE_TIMEOUT", c.env)
 			d := New("zkfc")
 			got := d.Flags.Duration("fence-timeout", time.Minute, "")
+			d.Flags.Bool("switch", false, "")
 			if err := d.Flags.Parse(c.args); err != nil {
 				t.Fatal(err)
 			}
