@@ -29,7 +29,7 @@ func (n *notes) znodes(s *status.Status, config hdfsconf.ZooKeeper, secure bool)
 		n.skip("acl", "the ACLs of "+e.Address+" could not be read")
 		return
 	}
-	const reformat = "stop the controllers, run `zkfc -formatZK -force`, and start them; or use setAcl in `zkserver cli`"
+	const apply = "apply it to the znodes with `setAcl -R` in `zkserver cli`"
 	configured := znodes.DescribeACL(config.ACL)
 	// The auth scheme stands for whoever made the znode, which we cannot spell out.
 	comparable := !slices.ContainsFunc(config.ACL, func(entry hdfsconf.ZKACL) bool { return entry.Scheme == "auth" })
@@ -40,11 +40,11 @@ func (n *notes) znodes(s *status.Status, config hdfsconf.ZooKeeper, secure bool)
 		switch {
 		case secure && worldWritable(guard.ACL):
 			n.find(ZnodeOpen, status.Warning, guard.Path, has+", so anyone who reaches ZooKeeper can force or block a failover",
-				"Close it in "+hdfsconf.KeyZKACL+". Then "+reformat)
+				"Close it in "+hdfsconf.KeyZKACL+". Then "+apply)
 			return
 		case own && len(configured) > 0 && (comparable && !slices.Equal(guard.ACL, configured) || worldWritable(guard.ACL) && !worldWritable(configured)):
 			n.find(ZnodeACLDiffers, status.Warning, guard.Path, fmt.Sprintf("%s, but %s is %s", has, hdfsconf.KeyZKACL, strings.Join(configured, ",")),
-				"If the setting is right, "+reformat)
+				"If the setting is right, "+apply)
 			return
 		}
 	}

@@ -15,23 +15,16 @@ import (
 	"understudy/internal/ha"
 	"understudy/zkfc/control"
 	"understudy/zkfc/status"
+	"understudy/zkfc/znodes"
 )
 
-const (
-	// rehearsalTimeout outlasts a fencing method's own deadline.
-	rehearsalTimeout = fencing.DefaultTimeout + 10*time.Second
-	// briefTimeout is for when a host is silent, so that the outcome is plain and the operator in a hurry.
-	briefTimeout = 5 * time.Second
-)
+// rehearsalTimeout outlasts the 10 s that a controller gives its round.
+const rehearsalTimeout = 15 * time.Second
 
 // rehearse has each of our controllers repeat its rehearsals, and stands in for
 // Java's. It returns the controllers with their new reports, for Judge to read.
 func (n *notes) rehearse(ctx context.Context, o Options, ns *hdfsconf.Nameservice, s *status.Status) []status.Controller {
-	timeout := rehearsalTimeout
-	if slices.ContainsFunc(s.NameNodes, func(nn status.NameNode) bool { return nn.Reach == status.Silent }) {
-		timeout = briefTimeout
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, rehearsalTimeout)
 	defer cancel()
 
 	var wg sync.WaitGroup
@@ -73,7 +66,7 @@ func (n *notes) rehearse(ctx context.Context, o Options, ns *hdfsconf.Nameservic
 // whyFromHere says why no controller of ours can rehearse all fencing of the victim, if none can.
 func whyFromHere(s *status.Status, victim string) string {
 	if !s.Automatic {
-		return "as `haadmin -failover` would"
+		return "since failover is manual"
 	}
 	for _, c := range s.Controllers {
 		if c.NameNode != victim && c.Maker == status.Java {
@@ -101,6 +94,8 @@ func (n *notes) controller(s *status.Status, c status.Controller, err error) {
 		for _, f := range c.Report.Credentials {
 			if f.Level == login.OK {
 				n.pass(string(f.Topic), who+": "+f.Message)
+			} else if status.Untested(f) {
+				n.skip(string(f.Topic), who+": "+f.Message)
 			}
 		}
 	}
@@ -112,7 +107,7 @@ func (n *notes) rehearsal(who string, r control.Rehearsal) {
 	case control.Passed:
 		n.pass("fencing", fmt.Sprintf("%s could fence %s by %s: %s", who, r.Victim, r.Method, r.Detail))
 	case control.NotRun:
-		n.skip("fencing", fmt.Sprintf("%s would fence %s by %s: %s", who, r.Victim, r.Method, r.Detail))
+		n.skip("fencing", fmt.Sprintf("%s against %s: a shell method is never rehearsed", r.Method, r.Victim))
 	}
 }
 
@@ -120,11 +115,11 @@ func (n *notes) rehearsal(who string, r control.Rehearsal) {
 func (n *notes) rehearsedHere(s *status.Status, rehearsals []control.Rehearsal) {
 	allFailed := !slices.ContainsFunc(rehearsals, func(r control.Rehearsal) bool { return r.Outcome != control.Failed })
 	for _, r := range rehearsals {
-		who := "this host (" + whyFromHere(s, r.Victim) + ")"
-		if n.rehearsal(who, r); r.Outcome != control.Failed {
+		r.Detail += " (rehearsed here " + whyFromHere(s, r.Victim) + ")"
+		if n.rehearsal("this host", r); r.Outcome != control.Failed {
 			continue
 		}
-		f := status.RehearsalFinding(who, r)
+		f := status.RehearsalFinding("this host", r)
 		if active := s.Active(); allFailed && active != nil && active.ID == r.Victim {
 			f.Severity = status.Doubt
 		}
@@ -145,15 +140,26 @@ func (n *notes) ownCredentials(ctx context.Context, o Options, surveyed []Namese
 		}
 	}
 	var peers []login.Peer
-	for _, options := range o.Nameservices {
+	var ensemble *hdfsconf.ZooKeeper
+	for i, options := range o.Nameservices {
 		peers = append(peers, login.PeersOf(options.Nameservice)...)
+		// Whom a controller serves needs no credentials for ZooKeeper.
+		if surveyed[i].Via == "" && len(options.ZooKeeper.Servers) > 0 {
+			ensemble = &options.ZooKeeper
+		}
 	}
 	peers = slices.DeleteFunc(peers, func(p login.Peer) bool { return !running[p.Address.String()] })
 	ctx, cancel := context.WithTimeout(ctx, rehearsalTimeout)
 	defer cancel()
-	for _, f := range o.Login.Check(ctx, peers...) {
+	findings := o.Login.Check(ctx, peers...)
+	if ensemble != nil {
+		findings = append(findings, znodes.Check(ctx, *ensemble)...)
+	}
+	for _, f := range findings {
 		if f.Level == login.OK {
 			n.pass(string(f.Topic), "here: "+f.Message)
+		} else if status.Untested(f) {
+			n.skip(string(f.Topic), "here: "+f.Message)
 		} else {
 			n.find(OwnCredentials, status.Warning, string(f.Topic), "on this host: "+strings.TrimSuffix(f.Message, "."), cmp.Or(f.Remedy, "Mend what the message names"))
 		}

@@ -158,7 +158,7 @@ func parseSrvr(answer string) (m Member, err error) {
 	m = Member{Maker: Java, Mode: fields["Mode"], Zxid: zxid}
 	version, _, _ := strings.Cut(fields["Zookeeper version"], ",")
 	if m.Version, _, _ = strings.Cut(version, "-"); strings.HasSuffix(version, "-understudy") {
-		m.Maker = Ours
+		m.Maker, m.Version = Ours, "" // that is the release which it follows
 	}
 	return m, nil
 }

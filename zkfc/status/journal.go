@@ -52,6 +52,7 @@ type journalBean struct {
 	Name                                            string
 	Version                                         string
 	LastWrittenTxID, CurrentLagTxns, BatchesWritten int64
+	LastPromisedEpoch                               int64
 	// Only ours have these.
 	SegmentOpen                   *int64
 	DiskFreeBytes, DiskTotalBytes int64
@@ -183,20 +184,35 @@ func (jn *JournalNode) relate(endpoints []netip.AddrPort, own reading[journalBea
 	if listed {
 		jn.Lag = new(max(0, writer.value.newest-max(ch.acknowledged, bean.LastWrittenTxID)))
 	}
-	// A process that has taken a write has been given a segment. Java's count may
-	// be old, but then the active has had more from it than it held at the time.
-	hasSegment := bean.BatchesWritten > 0 || ch.acknowledged > bean.LastWrittenTxID
-	if bean.SegmentOpen != nil {
-		hasSegment = *bean.SegmentOpen != 0
-	}
+	hasSegment := bean.hasSegment(jn.Epoch, ch.acknowledged)
 	switch err := cmp.Or(writer.err, own.err); {
-	case listed && (ch.dropped || ch.acknowledged < writer.value.segment), own.err == nil && !hasSegment:
+	case listed && (ch.dropped || ch.acknowledged < writer.value.segment), own.err == nil && hasSegment == No:
 		jn.Writing = No
 	case err != nil:
 		jn.WritingError = err.Error()
 	case !listed:
 		jn.WritingError = "the active does not know it by this address"
+	case hasSegment == Unknown:
+		jn.WritingError = "it has just started, and Hadoop's tells no more for 10 s"
 	default:
 		jn.Writing = Yes
 	}
+}
+
+// hasSegment says whether this process has been given a segment, as no restarted one is before the next roll.
+func (b journalBean) hasSegment(epoch, acknowledged int64) Answer {
+	switch {
+	case b.SegmentOpen != nil && *b.SegmentOpen == 0:
+		return No
+	case b.SegmentOpen != nil, b.BatchesWritten > 0:
+		return Yes
+	// Java's figures may be old. It has one if it has since met a new writer, or taken more edits.
+	case b.LastPromisedEpoch < epoch:
+		return Yes
+	case b.LastWrittenTxID == 0:
+		return Unknown // its first figures date from before it read its disk
+	case b.LastWrittenTxID < acknowledged:
+		return Yes
+	}
+	return No
 }

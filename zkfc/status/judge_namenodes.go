@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"understudy/hdfsconf"
 	"understudy/hdfsconf/login"
+	"understudy/internal/plain"
 	"understudy/zkfc/control"
 	"understudy/zkfc/core"
+	"understudy/zkfc/znodes"
 )
 
 // maxStandbyLag takes a promotion some tens of seconds to replay. Hadoop's
@@ -87,13 +90,13 @@ func (j *judge) obstacle(nn NameNode) (Finding, bool) {
 	switch {
 	case nn.Reach == Denied:
 		return found(NameNodeUnknown, Doubt, name+" "+nn.trouble(), "Mend what the message names; `haadmin -check` tests your credentials")
-	case nn.Lost() && report != nil && report.Doing != "":
+	case nn.Lost() && report != nil && report.Doing != "" && j.leaderless():
 		// It answers no call during a transition.
 		return Finding{}, false
 	case nn.Reach == Silent && report != nil && report.Healthy:
 		return found(NameNodeUnknown, Doubt, name+" "+nn.trouble()+", though its controller last found it healthy",
 			"Ask again: it may be in a long pause, or out of this host's reach")
-	case nn.Lost() && nn.Reach == Silent && controller != nil && controller.Reach == Silent:
+	case nn.Reach == Silent && controller != nil && controller.Reach == Silent:
 		return found(NameNodeDown, Blocker, "neither "+name+" nor its controller answers", "Look at its host and the network")
 	case nn.Reach == Silent:
 		return found(NameNodeDown, Blocker, name+" "+nn.trouble(), "Look for a long garbage collection or a stuck disk, and restart it if it is hung")
@@ -132,12 +135,12 @@ func (j *judge) obstacle(nn NameNode) (Finding, bool) {
 			"Ask again in a few seconds, and then read that controller's log")
 	}
 	if i := slices.IndexFunc(report.Credentials, func(f login.Finding) bool { return f.Level == login.Failure }); i >= 0 {
-		f := CredentialFinding(nn.ID, report.Credentials[i])
+		f := credentialFinding(nn.ID, report.Credentials[i])
 		return found(f.Code, Blocker, f.Cause, f.Remedy)
 	}
 	if active := j.Active(); active != nil && j.cannotFence(report, active.ID) {
 		i := slices.IndexFunc(report.Rehearsals, func(r control.Rehearsal) bool { return r.Victim == active.ID })
-		f := RehearsalFinding(nn.ID+"'s controller", report.Rehearsals[i])
+		f := j.failedRehearsal(report, report.Rehearsals[i])
 		return found(f.Code, Blocker, f.Cause, f.Remedy)
 	}
 	return Finding{}, false
@@ -155,14 +158,27 @@ func (j *judge) cannotFence(report *control.Report, victim string) (failed bool)
 	return failed
 }
 
+// failedRehearsal gives the age of one that the fault may not have outlasted.
+func (j *judge) failedRehearsal(report *control.Report, r control.Rehearsal) Finding {
+	if age := j.At.Sub(report.RehearsedAt).Round(time.Second); age > 0 {
+		r.Detail += fmt.Sprintf(" (rehearsed %v ago)", age)
+	}
+	return RehearsalFinding(report.NameNode+"'s controller", r)
+}
+
 // RehearsalFinding is the warning for a rehearsal that failed.
 func RehearsalFinding(who string, r control.Rehearsal) Finding {
 	return Finding{FencingBroken, Warning, r.Victim, fmt.Sprintf("%s could not fence %s by %s: %s", who, r.Victim, r.Method, r.Detail),
 		"Mend what the message names, such as " + hdfsconf.KeySSHKeyFiles + " or authorized_keys, and rehearse again with `haadmin -check`"}
 }
 
-// CredentialFinding is the warning for a test of a controller's credentials that did not pass.
-func CredentialFinding(nameNode string, f login.Finding) Finding {
+// Untested reports whether a finding says only that a ZooKeeper server was down, which a survey knows better.
+func Untested(f login.Finding) bool {
+	return f.Topic == znodes.TopicZooKeeper && f.Level == login.Warning && f.Expires.IsZero()
+}
+
+// credentialFinding is the warning for a test of a controller's credentials that did not pass.
+func credentialFinding(nameNode string, f login.Finding) Finding {
 	return Finding{Credentials, Warning, nameNode, fmt.Sprintf("%s's controller has trouble with its %s: %s", nameNode, f.Topic, f.Message),
 		cmp.Or(f.Remedy, "Mend what the message names, and test again with `haadmin -check`")}
 }
@@ -195,19 +211,19 @@ func (j *judge) warnings(nn NameNode) {
 		return
 	}
 	addOnce := func(f Finding) {
-		if !slices.ContainsFunc(j.findings, func(old Finding) bool { return old.Cause == f.Cause }) {
+		if !slices.ContainsFunc(j.findings, func(old Finding) bool { return old.Cause == plain.Line(f.Cause) }) {
 			j.add(f.Code, f.Severity, f.Subject, f.Cause, f.Remedy)
 		}
 	}
 	for _, r := range controller.Report.Rehearsals {
 		// That a lost host cannot be logged in to is no news.
 		if victim := j.NameNode(r.Victim); r.Outcome == control.Failed && victim != nil && !victim.Lost() {
-			addOnce(RehearsalFinding(nn.ID+"'s controller", r))
+			addOnce(j.failedRehearsal(controller.Report, r))
 		}
 	}
 	for _, f := range controller.Report.Credentials {
-		if f.Level != login.OK {
-			addOnce(CredentialFinding(nn.ID, f))
+		if f.Level != login.OK && !Untested(f) {
+			addOnce(credentialFinding(nn.ID, f))
 		}
 	}
 }

@@ -126,7 +126,7 @@ func (s stopping) bystander(nn *NameNode) Leave {
 	case nn.Role == Observer:
 		return Leave{OK: Yes, Reason: nn.ID + " is an observer"}
 	case active == nil:
-		return Leave{OK: No, Reason: "no one NameNode is active", Remedy: seeStatus}
+		return Leave{OK: No, Reason: "there is not exactly one active NameNode", Remedy: seeStatus}
 	}
 	for _, f := range s.Findings {
 		atRisk := f.Subject == active.ID && (f.Code == NameNodeUnhealthy || f.Code == ControllerDown || f.Code == LockMismatch)
@@ -146,7 +146,7 @@ func (s stopping) bystander(nn *NameNode) Leave {
 func (s stopping) journalNode() Leave {
 	// With no writer there is no segment to miss: the next active starts one on all that answer.
 	idle := s.leaderless() && !slices.ContainsFunc(s.NameNodes, func(nn NameNode) bool { return nn.Reach == Silent })
-	var counted, unsure, formatted, writingNow int
+	var counted, unsure, awaitingRoll, writingNow int
 	var reasons []string
 	running := false
 	for _, jn := range s.JournalNodes {
@@ -157,8 +157,8 @@ func (s stopping) journalNode() Leave {
 			running = running || jn.Reach != Down
 			continue
 		}
-		if jn.Formatted {
-			formatted++
+		if jn.Formatted && jn.Writing == No {
+			awaitingRoll++
 		}
 		switch {
 		case jn.Writing == Yes && jn.Lag != nil && *jn.Lag > maxQuorumLag:
@@ -176,7 +176,7 @@ func (s stopping) journalNode() Leave {
 	switch active := s.Active(); {
 	case !running:
 		return Leave{OK: Yes, Reason: "it is down already"}
-	case l.OK == No && formatted >= needed && writingNow >= needed && active != nil && active.SafeMode == "":
+	case l.OK == No && counted+awaitingRoll >= needed && writingNow >= needed && active != nil && active.SafeMode == "":
 		// A roll is a write, so it needs a majority in the old segment.
 		l.RollHelps, l.Remedy = true, "Roll the edits: repeat this with -rollEdits, or run `hdfs dfsadmin -rollEdits`"
 	}
