@@ -68,9 +68,14 @@ func collectSurvey(s sink, st *status.Status) {
 			m.gauge("member_lag_txns", "Transactions that the member is behind.", float64(*lag))
 		}
 	}
+	var active float64
 	for _, nn := range st.NameNodes {
 		member("namenode", nn.ID, nn.Contact, nn.Lag)
+		if nn.Role == status.Active {
+			active++
+		}
 	}
+	s.gauge("active_namenodes", "NameNodes that say they are active.", active)
 	for _, z := range st.Controllers {
 		member("controller", z.NameNode, z.Contact, nil)
 	}

@@ -97,13 +97,14 @@ func (s *Server) protect(ctx context.Context, settings Settings, local *hdfsconf
 	if err != nil {
 		return err
 	}
-	guard, err := s.login.HTTPGuard(ctx, host)
+	// _HOST is what it is for the NameNode's own pages, whose key the keytab has.
+	guard, err := s.login.HTTPGuard(ctx, cmp.Or(local.HTTPS.Host, local.HTTP.Host, local.Service.Host))
 	if err != nil {
 		return err
 	}
 	s.guard = guard.Pages
-	// A certificate or a service principal already ties a request to our name.
-	if s.tls == nil && !guard.Kerberos() {
+	// A certificate already ties a request to our name.
+	if s.tls == nil {
 		own, _ := os.Hostname()
 		short, _, _ := strings.Cut(own, ".")
 		names := slices.Concat(settings.Hosts, []string{host, own, short, local.Service.Host, local.HTTP.Host})

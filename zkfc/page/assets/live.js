@@ -8,7 +8,8 @@ const patience = 5000;
 let seen, failure, asking = false, nextAsk;
 
 async function get(path) {
-  const response = await fetch(path, {signal: AbortSignal.timeout(patience)});
+  // The query may hold Hadoop's user.name.
+  const response = await fetch(path + location.search, {signal: AbortSignal.timeout(patience)});
   if (!response.ok) throw new Error(`${response.status}: ${(await response.text()).trim().slice(0, 200)}`);
   return response.json();
 }
@@ -70,5 +71,6 @@ addEventListener('unhandledrejection', ({reason}) => {
   show('stale', el('b', `This page cannot show the controller's answer (${reason}). `), prose('Reload it, or use `haadmin -status`.'));
 });
 setInterval(() => asking && render(), 1000);
+for (const link of document.querySelectorAll('nav a')) link.search = location.search;
 show('zone', Intl.DateTimeFormat().resolvedOptions().timeZone);
 ask();
