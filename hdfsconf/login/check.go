@@ -56,6 +56,7 @@ func (l *Login) checkLogin(ctx context.Context) []Finding {
 	switch left := time.Until(expires).Round(time.Second); {
 	case err != nil && left > 0 && (errors.Is(err, kerberos.ErrUnreachable) || ctx.Err() != nil):
 		f.Topic, f.Level, f.Message = TopicTicket, Warning, fmt.Sprintf("%s cannot renew its ticket, which lasts another %v: %v", l.Principal(), left, err)
+		f.Remedy = "bring the KDC back before any handover: a NameNode needs it to be promoted, and exits without it"
 	case err != nil:
 		f.Topic, f.Level, f.Message = topicOf(err, f.Topic), Failure, fmt.Sprintf("%s cannot log in: %v", l.Principal(), err)
 	case !l.isDaemon() && left < shortTicket:
@@ -109,7 +110,7 @@ func (l *Login) checkPeer(ctx context.Context, peer Peer) []Finding {
 			f.Remedy = "give both hosts a level in common in " + hdfsconf.KeyRPCProtection
 		}
 	case err != nil:
-		f.Level, f.Message = Warning, fmt.Sprintf("access to %s is untested: %v", protocol, err)
+		return nil // a peer that is down is no fault of our credentials
 	}
 	return []Finding{f}
 }
