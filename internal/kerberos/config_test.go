@@ -83,6 +83,7 @@ func TestConfigMistakesAreNamed(t *testing.T) {
 		"[libdefaults]\nclockskew = soon":            "clockskew = soon",
 		"[libdefaults]\npermitted_enctypes = rc4":    "no AES",
 		"include " + path:                            "includes itself",
+		"# old\r[libdefaults]\rclockskew = 1":        "carriage return",
 		"includedir /no/such/folder":                 "/no/such/folder",
 		"\xff\xfe[\x00l\x00":                         "UTF-8",
 		"[a]\n" + strings.Repeat("b = {\n", 20):      "nested",

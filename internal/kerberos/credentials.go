@@ -7,9 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jcmturner/gokrb5/v8/client"
-	"github.com/jcmturner/gokrb5/v8/config"
-	"github.com/jcmturner/gokrb5/v8/credentials"
 	"go.uber.org/zap"
 	"golang.org/x/sync/singleflight"
 )
@@ -143,26 +140,6 @@ func (c *Credentials) State() (expires time.Time, err error) {
 		expires = s.current.expires
 	}
 	return expires, s.err
-}
-
-// Client returns a gokrb5 client for colinmarc/hdfs that holds the login and tickets for services,
-// and cannot get others. Make one for each use.
-func (c *Credentials) Client(ctx context.Context, services ...string) (*client.Client, error) {
-	var cache credentials.CCache
-	cache.DefaultPrincipal.PrincipalName, cache.DefaultPrincipal.Realm = toWire(c.principal)
-	for _, service := range append([]string{c.granting}, services...) {
-		t, err := c.ticket(ctx, c.qualify(service))
-		if err != nil {
-			return nil, err
-		}
-		entry := &credentials.Credential{Client: cache.DefaultPrincipal, Key: t.session.wire(), EndTime: t.expires}
-		entry.Server.PrincipalName, entry.Server.Realm = t.SName, t.Realm
-		if entry.Ticket, err = t.Marshal(); err != nil {
-			return nil, err
-		}
-		cache.Credentials = append(cache.Credentials, entry)
-	}
-	return client.NewFromCCache(&cache, config.New())
 }
 
 // Close stops the renewal.

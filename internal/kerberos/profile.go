@@ -101,6 +101,9 @@ func (p *profile) parse(file, text string, include func(directive, path string) 
 	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
 		number++
 		line = strings.TrimSpace(line)
+		if strings.Contains(line, "\r") {
+			return fmt.Errorf("%s:%d: lines end in a bare carriage return; save the file with Unix line ends", file, number)
+		}
 		if line == "" || line[0] == '#' || line[0] == ';' {
 			continue
 		}

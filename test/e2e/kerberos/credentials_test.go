@@ -86,13 +86,9 @@ func TestHeldTicketsNeedNoKDC(t *testing.T) {
 	if after := len(r.Requests()); after != before || after != 3 {
 		t.Errorf("the KDC had %d requests, then %d; want 3", before, after)
 	}
-	client, err := credentials.Client(t.Context(), nn)
-	stock.Check(t, err)
 
 	r.Signal(syscall.SIGSTOP)
 	stock.Check(t, connect(t.Context(), credentials, nn, acceptor))
-	_, _, err = client.GetServiceTicket(nn)
-	stock.Check(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	wantError(t, connect(ctx, credentials, "jn/localhost", acceptor), kerberos.ErrUnreachable, "jn/localhost")

@@ -21,7 +21,7 @@ func testSPNEGO(t *testing.T, r *realm, j *java, keytab string) {
 			return
 		}
 		if user, err := server.Authenticate(w, request); err == nil {
-			io.WriteString(w, user.Principal)
+			_, _ = io.WriteString(w, user.Principal)
 		}
 	}))
 	defer ours.Close()

@@ -99,7 +99,8 @@ func TestZooKeeperWithKerberosAndTLS(t *testing.T) {
 		conn, err := znodes.DialMember(t.Context(), config, config.Servers[0])
 		stock.Check(t, err)
 		defer conn.Close()
-		io.WriteString(conn, "srvr")
+		_, err = io.WriteString(conn, "srvr")
+		stock.Check(t, err)
 		if answer, _ := io.ReadAll(conn); !strings.Contains(string(answer), "Mode: standalone") {
 			t.Errorf("srvr gave %q", answer)
 		}
