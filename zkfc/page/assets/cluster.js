@@ -38,7 +38,7 @@ function findingsView(status, report) {
 // unreached returns the tone and word for a member that told us nothing.
 const unreached = member => member.reach !== 'up' && [member.reach === 'denied' ? 'warn' : 'bad', member.reach];
 const behind = member => member.lag > 0 && count(member.lag) + ' behind';
-const maker = member => member.maker === 'java' && 'Java';
+const maker = member => member.maker === 'java' && el('small', ' Java');
 const notes = (...parts) => el('p', el('small', parts.filter(Boolean).join(' · ')));
 
 function journalState(jn) {
@@ -58,7 +58,7 @@ function band(title, members, stateOf, note) {
   return el('div.card.band',
     el('div.spread', el('h3', title), el('small', note)),
     el('ul.members', members.map((m, i) => el('li.member.' + states[i][0],
-      el('div.spread', el('span', m.address), state(...states[i])), notes(behind(m), maker(m), m.error)))));
+      el('div.spread', el('span', m.address, maker(m)), state(...states[i])), notes(behind(m), m.error)))));
 }
 
 function nameNodeState(nn) {
@@ -81,7 +81,7 @@ function hostView(status, nn) {
     el('div.spread', el('h3', nn.id), state(tone, words)),
     notes(nn.address, nn.error),
     hold && el('p', state('warn', 'held back'), ` until ${dateAndClock(hold.until)}`),
-    controller && el('div.spread.controller', el('span', 'Controller', maker(controller) && el('small', ' Java')),
+    controller && el('div.spread.controller', el('span', 'Controller', maker(controller)),
       state(...unreached(controller) || ['good', 'up'])));
   card.dataset.namenode = nn.id;
   return el('div.host', status.journalnodes.length ? edits : el('div'), card, lock);

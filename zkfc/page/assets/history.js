@@ -28,9 +28,10 @@ function timeline(phases) {
 function failoverView(entries, now) {
   const last = entries.findLast(e => e.kind === 'promoted' && e.from), phases = last?.phases ?? [];
   return [el('h2', 'Last failover'), el('div.card', !last ? el('p.soft', 'None is on record.') : [
-    el('div.spread', el('b', `${last.from} → ${last.namenode} in ${duration(total(phases))}`), el('small', ago(last.at, now))),
+    el('div.spread', el('b', `${last.from} → ${last.namenode}`), el('small', ago(last.at, now))),
     el('p.soft', last.summary),
     timeline(phases),
+    el('p', el('small', `${duration(total(phases))} in all, not counting the wait for the lock to come free`)),
   ])];
 }
 
@@ -43,13 +44,14 @@ function trend(drills) {
   const worst = drills.findLast(d => d.outage_nanoseconds === longest);
   const bars = drills.map(drill => {
     const failed = drill.result === 'failed', height = drill.outage_nanoseconds ? percent(drill.outage_nanoseconds, top) : '100%';
-    const bar = el(failed ? 'li.bad' : 'li', failed ? el('small.state', signs.bad) : drill === worst && el('small', outage(drill)), styled(el('div'), {height}));
+    const bar = el(failed ? 'li.bad' : 'li', failed ? el('small.state', signs.bad) : (drill === worst || drills.length <= 6) && el('small', outage(drill)), styled(el('div'), {height}));
     bar.title = bar.ariaLabel = `${dateAndClock(drill.began)}: ${drill.result}; writes paused for ${outage(drill)}`;
     return bar;
   });
   return [
-    el('ul.trend', budget <= top && styled(el('li.budget', el('small', 'budget ' + duration(budget))), {bottom: percent(budget, top)}), bars),
-    el('p', el('small', drills.length > 1 ? `The pause in writes in the last ${drills.length} drills, oldest first` : 'The pause in writes')),
+    el('ul.trend', budget <= top && styled(el('li.budget'), {bottom: percent(budget, top)}), bars),
+    el('p', el('small', drills.length > 1 ? `The pause in writes in the last ${drills.length} drills, oldest first` : 'The pause in writes',
+      budget <= top && '. The dashed line is the budget')),
   ];
 }
 
@@ -65,7 +67,7 @@ function drillsView(entries, drills, now) {
   return [el('h2', 'Drills'), el('div.card',
     !last ? el('p.soft', 'None has been run.') : [
       el('div.spread', last.result === 'passed' ? state('good', 'The last one passed') : state('bad', 'The last one failed'), el('small', ago(last.ended, now))),
-      el('p.soft', `Writes paused for ${outage(last)} of the ${duration(last.budget_nanoseconds)} allowed; ${count(last.verified)} of ${count(last.writes)} were found.`),
+      el('p.soft', `Writes paused for ${outage(last)} of the ${duration(last.budget_nanoseconds)} allowed. Of ${count(last.writes)} acknowledged, ${count(last.verified)} were found.`),
     ],
     ended.length > 0 && trend(ended),
     el('p.soft', scheduleView(drills)))];
