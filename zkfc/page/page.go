@@ -3,13 +3,11 @@
 package page
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"understudy/internal/daemon/web"
@@ -140,36 +138,15 @@ func (p *Page) serveReport(w http.ResponseWriter, r *http.Request) {
 		loopFailed(w, err)
 		return
 	}
-	serveJSON(w, r, report)
+	serveJSON(w, report)
 }
 
-func (p *Page) serveStatus(w http.ResponseWriter, r *http.Request) { serveJSON(w, r, p.survey.get()) }
+func (p *Page) serveStatus(w http.ResponseWriter, _ *http.Request) { serveJSON(w, p.survey.get()) }
 
-func (p *Page) serveHistory(w http.ResponseWriter, r *http.Request) {
-	last, source := history.DefaultSize, p.recent
-	if query := r.URL.Query(); query.Has("last") {
-		var err error
-		if last, err = strconv.Atoi(query.Get("last")); err != nil || last < 1 || last > history.MaxSize {
-			http.Error(w, fmt.Sprintf("last must be a number from 1 to %d", history.MaxSize), http.StatusBadRequest)
-			return
-		}
-	}
-	if last > history.DefaultSize {
-		source = p.all
-	}
-	listing := source.get()
-	listing.Entries = listing.Entries[max(0, len(listing.Entries)-last):]
-	serveJSON(w, r, listing)
-}
-
-// serveJSON sends an ETag, so that an open page fetches the history only when it changes.
-func serveJSON[T any](w http.ResponseWriter, r *http.Request, value T) {
-	var body bytes.Buffer
-	if err := json.NewEncoder(&body).Encode(value); err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
+func serveJSON[T any](w http.ResponseWriter, value T) {
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("ETag", fmt.Sprintf(`"%.12x"`, sha256.Sum256(body.Bytes())))
-	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body.Bytes()))
+	// The encoder writes nothing unless it succeeds, and a client that has gone misses no answer.
+	if err := json.NewEncoder(w).Encode(value); errors.As(err, new(*json.MarshalerError)) {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+	}
 }

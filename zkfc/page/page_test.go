@@ -145,6 +145,19 @@ func TestHistoryGivesTheLastEntries(t *testing.T) {
 	})
 }
 
+func TestAnUnchangedHistoryIsNotSentAgain(t *testing.T) {
+	withFake(t, func(t *testing.T, f *fake) {
+		tag := f.ask("GET", "/history.json?last=3").Header().Get("ETag")
+		for query, want := range map[string]int{"?last=3": http.StatusNotModified, "?last=4": http.StatusOK} {
+			w, r := httptest.NewRecorder(), httptest.NewRequest("GET", "/history.json"+query, nil)
+			r.Header.Set("If-None-Match", tag)
+			if f.handler.ServeHTTP(w, r); w.Code != want {
+				t.Errorf("%s: got %d, want %d", query, w.Code, want)
+			}
+		}
+	})
+}
+
 func TestMetricsSurviveRepeatsAndBadText(t *testing.T) {
 	withFake(t, func(t *testing.T, f *fake) {
 		finding := status.Finding{Code: status.MemberDown, Severity: status.Warning, Subject: "a\xff\"\n"}

@@ -46,7 +46,7 @@ func testCluster(t *testing.T, rules *rules) {
 		t.Errorf("status.json has %+v", survey)
 	}
 	expect(t, plain, origin+"status.json", http.StatusMisdirectedRequest, "Host", "rebound.test")
-	rules.expectFiring(t, rules.scrape(t, plain, "http", r.targets))
+	rules.awaitFiring(t, r.targets)
 
 	t.Log("kill -9, while a hook hangs")
 	first.NameNode.Kill()
@@ -61,7 +61,7 @@ func testCluster(t *testing.T, rules *rules) {
 	b.look("failed-over")
 	r.awaitHooks(first, "promoted no-active", "released died")
 	r.awaitHooks(second, "promoted died")
-	rules.expectFiring(t, rules.scrape(t, plain, "http", r.targets), "FailoverImpossible")
+	rules.awaitFiring(t, r.targets, "FailoverImpossible")
 	first.NameNode.Launch()
 
 	t.Log("others' text")
@@ -97,7 +97,7 @@ func testCluster(t *testing.T, rules *rules) {
 	t.Log("a controller that stops answering")
 	second.Stop()
 	b.await("#stale", "nn2's controller does not answer", "may have changed")
-	b.await("#verdict", "At ")
+	b.await("#verdict", "The present state is unknown")
 	b.look("stale")
 	second.Start()
 	b.await("#updated", "Live")
@@ -117,5 +117,4 @@ func testCluster(t *testing.T, rules *rules) {
 	expect(t, plain, urlOf(active, "/active"), http.StatusOK)
 	b.look("no-quorum")
 	b.expectQuiet(origin)
-	t.Logf("the watched controller is %.1f MB resident", second.ResidentMB())
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"understudy/test/cluster"
 	"understudy/test/sshd"
@@ -58,17 +59,19 @@ func startCluster(t *testing.T) *rig {
 		"dfs.ha.tail-edits.period":             "200ms",
 	}
 	r := layOut(t, options)
+	// The next slot is days away.
+	schedule := fmt.Sprintf("0 11 * * %d", time.Now().UTC().AddDate(0, 0, 3).Weekday())
 	for _, z := range r.Controllers {
 		stock.WriteFile(t, filepath.Join(z.ConfDir(), "understudy.yaml"), fmt.Sprintf(`zkfc:
   allow-drills: true
   drill-supervised: true
   drill-files: false
-  drill-schedule: 0 11 29 2 *
+  drill-schedule: '%[2]s'
   hook-timeout: 1h
   hook:
     - while test -d '%[1]s'; do sleep 1; done
     - cat >>'%[1]s/diary'
-`, z.Dir))
+`, z.Dir, schedule))
 	}
 	r.Start()
 	return r

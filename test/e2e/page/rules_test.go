@@ -77,10 +77,17 @@ func loadRules(t *testing.T) *rules {
 
 func (r *rules) file(name string) string { return filepath.Join(r.root, "deploy", "prometheus", name) }
 
+func (r *rules) try(t *testing.T, args ...string) error {
+	if result := stock.Run(t, exec.Command(r.promtool, args...)); result.ExitCode != 0 {
+		return fmt.Errorf("promtool %v:\n%s%s", args, result.Stdout, result.Stderr)
+	}
+	return nil
+}
+
 func (r *rules) check(t *testing.T, args ...string) {
 	t.Helper()
-	if result := stock.Run(t, exec.Command(r.promtool, args...)); result.ExitCode != 0 {
-		t.Errorf("promtool %v:\n%s%s", args, result.Stdout, result.Stderr)
+	if err := r.try(t, args...); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -90,9 +97,15 @@ func tempFile(t *testing.T, content string) string {
 	return path
 }
 
-// expectFiring has Prometheus's engine judge a scrape that stays the same for 20 minutes.
-func (r *rules) expectFiring(t *testing.T, samples []sample, alerts ...string) {
+// awaitFiring waits for a scrape that, if it lasted 20 minutes, would fire just these alerts.
+func (r *rules) awaitFiring(t *testing.T, targets []target, alerts ...string) {
 	t.Helper()
+	stock.Eventually(t, stock.Patience, fmt.Sprint("the alerts ", alerts), func() error {
+		return r.judge(t, r.scrape(t, plain, "http", targets), alerts)
+	})
+}
+
+func (r *rules) judge(t *testing.T, samples []sample, alerts []string) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "rule_files: [%q]\ntests:\n- interval: 4m\n  input_series:\n", r.file("alerts.yml"))
 	for _, s := range samples {
@@ -105,7 +118,7 @@ func (r *rules) expectFiring(t *testing.T, samples []sample, alerts ...string) {
 	for _, name := range alerts {
 		fmt.Fprintf(&text, "    - {labels: '{alertname=%q}', value: 1}\n", name)
 	}
-	r.check(t, "test", "rules", tempFile(t, text.String()))
+	return r.try(t, "test", "rules", tempFile(t, text.String()))
 }
 
 func TestRules(t *testing.T) {

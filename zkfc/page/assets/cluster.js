@@ -9,12 +9,13 @@ function judge({verdict}) {
 
 function verdictView(status, report, stale) {
   const {tone, mark, headline, reason} = judge(status), {remedy, code} = status.verdict;
+  const active = status.namenodes.filter(nn => nn.role === 'active');
   return el('div.verdict.' + tone, sign(tone, stale ? '?' : mark), el('div',
-    el('h2', stale && `At ${clock(status.at)}: `, headline),
-    el('p', prose(reason)),
+    el('h2', stale ? 'The present state is unknown' : headline),
+    el('p', stale && el('b', `At ${clock(status.at)}: ${headline}: `), prose(reason)),
     remedy && el('p', el('b', 'What to do: '), prose(remedy)),
     report.drills.running && el('p', el('b', 'A drill is running: '), report.drills.running.doing),
-    code && el('p', el('small', 'In the runbook: ', code))));
+    code && notes(active.length === 1 && `${active[0].id} is active`, 'In the runbook: ' + code)));
 }
 
 const severities = new Map([
@@ -74,9 +75,9 @@ function hostView(status, nn) {
   const hold = election?.maintenance?.find(h => h.namenode === nn.id);
   let edits = el('div.wire.cut', '\u00a0'), lock = el('div.wire.cut', '\u00a0');
   if (active) edits = el('div.wire.strong', 'writes edits');
-  else if (nn.role) edits = el('div.wire', 'reads edits', nn.lag > 0 && ', ' + behind(nn));
+  else if (nn.role && nn.role !== 'initializing') edits = el('div.wire', 'reads edits', nn.lag > 0 && ', ' + behind(nn));
   if (election?.holder === nn.id) lock = el('div.wire.strong', 'holds the lock');
-  else if (status.verdict.candidates.includes(nn.id)) lock = el('div.wire', 'could take over');
+  else if (status.verdict.canFailOver === 'yes' && status.verdict.candidates.includes(nn.id)) lock = el('div.wire', 'could take over');
   const card = el(`div.card.${tone}.${active ? 'active' : ''}`,
     el('div.spread', el('h3', nn.id), state(tone, words)),
     notes(nn.address, nn.error),

@@ -48,14 +48,15 @@ function render() {
   show('stale', stale && staleView());
   if (!seen) return;
   const {status, report, listing} = seen, {mark, headline} = judge(status);
+  const now = Date.parse(status.at) + Date.now() - seen.at;
   document.title = `${stale ? '? Out of date' : mark + ' ' + headline} · ${status.nameservice}`;
   show('name', el('h1', status.nameservice), el('span.soft', `as ${report.namenode}'s controller sees it`));
   show('updated', stale ? 'Out of date since ' : 'Live · ', clock(status.at));
   show('verdict', verdictView(status, report, stale));
   show('findings', findingsView(status, report));
   show('topology', topologyView(status));
-  show('failover', failoverView(listing.entries, status.at));
-  show('drills', drillsView(listing.entries, report.drills, status.at));
+  show('failover', failoverView(listing.entries, now));
+  show('drills', drillsView(listing.entries, report.drills, now));
   show('history', historyView(listing));
 }
 

@@ -58,7 +58,7 @@ const dateAndClock = time => new Date(time).toLocaleDateString('sv') + ' ' + clo
 
 // ago takes now from the controller, whose clock may not be the reader's.
 function ago(time, now) {
-  const minutes = (new Date(now) - new Date(time)) / 60e3;
+  const minutes = (now - Date.parse(time)) / 60e3;
   if (minutes < 1) return 'under a minute ago';
   if (minutes < 120) return Math.floor(minutes) + ' min ago';
   if (minutes < 48 * 60) return Math.floor(minutes / 60) + ' hours ago';
