@@ -5,8 +5,6 @@ package dist
 import (
 	"strings"
 	"testing"
-
-	"understudy/test/cluster"
 )
 
 // exerciseUnits needs the cluster of setup.md, with host2 active.
@@ -25,7 +23,7 @@ func exerciseUnits(t *testing.T, host1, host2 *host) {
 	logged("adopting")
 	logged("stays active")
 	host1.run(`echo 'hdfs ALL=NOPASSWD: /usr/bin/touch' > /etc/sudoers.d/hdfs
-		printf 'zkfc:\n  hook:\n    - sleep 1000 > /dev/null 2>&1 & echo $! > /tmp/child; sudo touch /run/hooked\n' > /etc/hadoop/conf/understudy.yaml
+		echo 'zkfc: {hook: [sudo touch /run/hooked], allow-drills: true, drill-restart-command: hdfs --daemon start namenode}' > /etc/hadoop/conf/understudy.yaml
 		` + restart)
 	host1.await(settled)
 
@@ -39,11 +37,6 @@ func exerciseUnits(t *testing.T, host1, host2 *host) {
 	host2.run(revive)
 	host1.await(settled)
 
-	t.Log("what a command has started outlives the controller")
-	logged = host1.expectLog(zkfc)
-	host1.run("child=$(cat /tmp/child); " + restart + "; kill -0 $child")
-	logged("stays active")
-
 	t.Log("kill -9: the deb's controller sees the death, and that of `make install` takes over")
 	logged = host2.expectLog(zkfc)
 	host1.run("kill -KILL " + namePID)
@@ -52,12 +45,17 @@ func exerciseUnits(t *testing.T, host1, host2 *host) {
 	host1.run(revive)
 	host1.await(settled)
 
+	t.Log("a NameNode that a drill has restarted outlives the controller")
+	host1.run("sudo -u hdfs haadmin -failover nn2 nn1")
+	host1.await("sudo -u hdfs haadmin -drill -dryRun")
+	host1.run("sudo -u hdfs haadmin -drill; grep " + zkfc + " /proc/" + namePID + "/cgroup; " + restart + "; haadmin -getServiceState nn1")
+
 	t.Log("each daemon feeds the watchdog, and is restarted when it is stuck")
 	for unit := range strings.FieldsSeq(allUnits) {
 		host1.run("mkdir -p /etc/systemd/system/" + unit + ".service.d; printf '[Service]\nWatchdogSec=4s\nWatchdogSignal=SIGKILL\n' > $_/quick.conf; systemctl daemon-reload; systemctl restart " + unit)
 	}
 	host1.run("sleep 9") // two timeouts, in which nothing may happen
-	cluster.Contains(t, strings.Join(strings.Fields(host1.run("systemctl show --value -p NRestarts "+allUnits)), " "), "0 0 0")
+	host1.run(`test "$(systemctl show --value -p NRestarts ` + allUnits + ` | xargs)" = "0 0 0"`)
 	host1.run("kill -STOP $(systemctl show --value -p MainPID " + allUnits + ")")
 	for unit := range strings.FieldsSeq(allUnits) {
 		host1.await("journalctl -q -u " + unit + " | grep 'Watchdog timeout' && systemctl is-active " + unit + " && test $(systemctl show --value -p NRestarts " + unit + ") = 1")
