@@ -26,7 +26,8 @@ const shortTicket = 15 * time.Minute
 func (l *Login) Check(ctx context.Context, peers ...Peer) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	tests := []func(context.Context) []Finding{l.checkLogin, l.checkKeytabMode, l.checkPolicy, l.checkHTTP}
+	tests := []func(context.Context) []Finding{l.checkLogin, l.checkKeytabMode, l.checkPolicy}
+	tests = append(tests, l.certificateTests(peers)...)
 	for _, peer := range peers {
 		// Under authorization the JournalNodes admit daemons only.
 		mayCall := l.isDaemon() || !l.security.Authorization || !strings.HasPrefix(peer.Protocol, journalProtocols)

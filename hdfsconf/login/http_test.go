@@ -13,6 +13,8 @@ import (
 
 	"understudy/hdfsconf"
 	"understudy/hdfsconf/login"
+	"understudy/internal/ha"
+	"understudy/internal/qjournalpb"
 	"understudy/test/certs"
 	"understudy/test/stock"
 )
@@ -101,6 +103,33 @@ func TestCheckJudgesCertificates(t *testing.T) {
 		findings := webLogin(t, c.own, ca).Check(t.Context())
 		if len(findings) == 0 || findings[0].Level != c.level || !strings.Contains(findings[0].Message, c.want) {
 			t.Errorf("got %+v, want %s: %s", findings, c.level, c.want)
+		}
+	}
+}
+
+func TestCheckJudgesWhatPeersPresent(t *testing.T) {
+	ca := certs.NewCA("ca")
+	for want, cert := range map[string]*certs.Cert{
+		"ok the certificate":      ca.Issue("jn", "127.0.0.1"),
+		"warning the certificate": ca.IssueFor(certs.Request{Name: "127.0.0.1", NotAfter: time.Now().Add(time.Hour)}),
+		"failure HTTPS to":        ca.Issue("elsewhere"),
+	} {
+		server := httptest.NewUnstartedServer(nil)
+		server.TLS = &tls.Config{Certificates: []tls.Certificate{cert.TLS()}}
+		server.StartTLS()
+		defer server.Close()
+		address := server.Listener.Addr().String()
+		l := webLogin(t, ca.Issue("own"), ca, "dfs.nameservices=s", "dfs.ha.namenodes.s=a,b", "dfs.journalnode.https-address="+address,
+			"dfs.namenode.rpc-address.s.a=127.0.0.1:1", "dfs.namenode.rpc-address.s.b=127.0.0.1:2", "dfs.namenode.https-address.s.a="+address)
+		for _, peer := range []login.Peer{
+			{Protocol: ha.ServiceProtocol, Address: hdfsconf.Address{Host: "127.0.0.1", Port: 1}},
+			{Protocol: qjournalpb.Protocol, Address: hdfsconf.Address{Host: "127.0.0.1", Port: 3}},
+		} {
+			findings := l.Check(t.Context(), peer)
+			last := findings[len(findings)-1]
+			if got := fmt.Sprint(last.Level, " ", last.Message); !strings.HasPrefix(got, want) || !strings.Contains(got, address) {
+				t.Errorf("%v: got %+v, want %s", peer, findings, want)
+			}
 		}
 	}
 }

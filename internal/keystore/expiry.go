@@ -13,7 +13,7 @@ const Notice = 30 * 24 * time.Hour
 
 // An Expiry is a certificate whose dates matter, and where it is kept.
 type Expiry struct {
-	Store       Store
+	Where       string // such as "in FILE" or "of HOST"
 	Certificate *x509.Certificate
 }
 
@@ -26,7 +26,7 @@ func (t *TLS) Expiries() []Expiry {
 	var list []Expiry
 	add := func(store Store, cert *x509.Certificate) {
 		if !slices.ContainsFunc(list, func(e Expiry) bool { return e.Certificate.Equal(cert) }) {
-			list = append(list, Expiry{store, cert})
+			list = append(list, Expiry{"in " + store.String(), cert})
 		}
 	}
 	for _, key := range t.keys.get() {
@@ -54,7 +54,7 @@ func (t *TLS) Expiries() []Expiry {
 // Problem describes a certificate that is out of date at now (bad), or will be within Notice. Otherwise it is empty.
 func (e Expiry) Problem(now time.Time) (text string, bad bool) {
 	c := e.Certificate
-	name := fmt.Sprintf("the certificate %s in %s", quoted(c), e.Store)
+	name := fmt.Sprintf("the certificate %s %s", quoted(c), e.Where)
 	switch left := c.NotAfter.Sub(now); {
 	case now.Before(c.NotBefore):
 		return fmt.Sprintf("%s is not valid until %s", name, c.NotBefore.Format(time.RFC3339)), true

@@ -22,6 +22,7 @@ import (
 // TestScale times each endpoint and command on a day and a half's segments, and on the 10,000 that a NameNode
 // retains at most.
 func TestScale(t *testing.T) {
+	stock.Exclusive(t)
 	for _, segments := range []int{1000, 10_000} {
 		t.Run(fmt.Sprint(segments), func(t *testing.T) {
 			ours, theirs := timeEndpoints(t, cluster.Ours, segments), timeEndpoints(t, cluster.Stock, segments)
@@ -103,8 +104,7 @@ func timeEndpoints(t *testing.T, impl cluster.Impl, segments int) (figures []fig
 		empty.Conf["dfs.journalnode.enable.sync"], empty.Conf["dfs.journalnode.sync.interval"] = "true", "1"
 		empty.Launch()
 		defer empty.Stop()
-		measure("Fetching them all from another member", 1, until(20*time.Millisecond, list(empty, last-1, 1)))
-		stock.Check(t, list(empty, 1, segments)())
+		measure("Fetching them all from another member", 1, until(50*time.Millisecond, list(empty, 1, segments)))
 	}
 	return figures
 }
