@@ -125,7 +125,7 @@ func (a stopAnswer) rollHelps(nameservice string) bool {
 // objection is the first reason against.
 func (a stopAnswer) objection() string {
 	l := a.Parts[slices.IndexFunc(a.Parts, func(l status.Leave) bool { return l.OK != status.Yes })]
-	return plain.Line(l.Part.String() + ": " + l.Reason)
+	return plain.Line(l.String() + ": " + l.Reason)
 }
 
 func (s *session) mayRoll(a stopAnswer, nameservice string) bool {
@@ -156,7 +156,7 @@ func (a stopAnswer) format(severalNameservices bool) string {
 		if severalNameservices {
 			where = " in " + l.Nameservice
 		}
-		out.line(l.Part.String(), where, ": ", strings.ToLower(answerWord(l.OK)), ": ", l.Reason)
+		out.line(l.String(), where, ": ", strings.ToLower(answerWord(l.OK)), ": ", l.Reason)
 		if l.Remedy != "" {
 			out.line("    -> ", l.Remedy)
 		}

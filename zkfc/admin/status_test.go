@@ -2,17 +2,20 @@ package admin
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
+	"understudy/test/stock"
 	"understudy/zkfc/status"
 )
 
 func TestStatusCoversEveryNameservice(t *testing.T) {
 	newFakeCluster(t, 2)
 	// Nothing listens for the second, and the third has no failover. The fakes serve no web pages.
-	const conf = "-D dfs.nameservices=ns,lost,single -D dfs.namenode.shared.edits.dir=file:///nfs -D dfs.namenode.http-address=127.0.0.1:1 " +
-		"-D dfs.ha.namenodes.lost=a,b -D dfs.namenode.rpc-address.lost.a=127.0.0.1:1 -D dfs.namenode.rpc-address.lost.b=127.0.0.1:2 "
+	conf := fmt.Sprintf("-D dfs.nameservices=ns,lost,single -D dfs.namenode.shared.edits.dir=file:///nfs -D dfs.namenode.http-address=%s "+
+		"-D dfs.ha.namenodes.lost=a,b -D dfs.namenode.rpc-address.lost.a=%s -D dfs.namenode.rpc-address.lost.b=%s ",
+		stock.Loopback(stock.Port(t)), stock.Loopback(stock.Port(t)), stock.Loopback(stock.Port(t)))
 	code, out, errs := haadmin(t, conf+"-status -timeout 1m -json")
 	var o overview
 	if err := json.Unmarshal([]byte(out), &o); err != nil || code != exitNo || len(o.Nameservices) != 2 {

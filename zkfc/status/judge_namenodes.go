@@ -201,7 +201,7 @@ func (j *judge) warnings(nn NameNode) {
 		return
 	}
 	if controller.Reach == Denied {
-		j.unknowns = append(j.unknowns, "the view of "+nn.ID+"'s controller")
+		j.unknowns = append(j.unknowns, "into "+nn.ID+"'s controller")
 	}
 	if e := j.Election; j.Active() != nil && nn.Role == Active && e.Reach == Up && !e.Unformatted && e.Holder != nn.ID && !controller.Lost() {
 		j.add(LockMismatch, Warning, nn.ID, fmt.Sprintf("%s is active, but %s holds the lock", nn.ID, cmp.Or(e.Holder, "nobody")),

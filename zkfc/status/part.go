@@ -51,20 +51,33 @@ func (s *Status) Parts() (parts []Part, addresses []string) {
 }
 
 // Select returns the daemons that an operator means by [KIND:]NAME, where NAME
-// is a NameNode's id, HOST or HOST:PORT. A name that is both an id and a host
-// means both: too many parts can only make an answer more careful.
+// is a NameNode's id, HOST or HOST:PORT. A name that is both an id and a
+// configured host means both: too many parts can only make an answer more careful.
 func (s *Status) Select(ctx context.Context, member string) (selected []Part) {
-	kind, member := cutKind(member)
-	wanted := splitAddress(member)
-	wantedIPs := sync.OnceValue(func() []netip.Addr {
-		ips, _ := wanted.IPs(ctx) // an id, or a host's short name, need not resolve
-		return ips
-	})
-	onHost := func(a hdfsconf.Address) bool {
+	kind, name := cutKind(member)
+	wanted := splitAddress(name)
+	parts, addresses := s.Parts()
+
+	// A host may be named in one setting and given by its address in another.
+	var aliases []hdfsconf.Address
+	for _, address := range addresses {
+		a := splitAddress(address)
 		short, _, _ := strings.Cut(a.Host, ".")
 		if strings.EqualFold(a.Host, wanted.Host) || net.ParseIP(a.Host) == nil && strings.EqualFold(short, wanted.Host) {
-			return true
+			aliases = append(aliases, hdfsconf.Address{Host: a.Host})
 		}
+	}
+	if len(aliases) == 0 && s.NameNode(name) == nil {
+		aliases = append(aliases, hdfsconf.Address{Host: wanted.Host})
+	}
+	wantedIPs := sync.OnceValue(func() (all []netip.Addr) {
+		for _, alias := range slices.Compact(aliases) {
+			ips, _ := alias.IPs(ctx)
+			all = append(all, ips...)
+		}
+		return all
+	})
+	onHost := func(a hdfsconf.Address) bool {
 		if wanted.Host == "localhost" {
 			local, _ := hdfsconf.IsLocalHost(ctx, a.Host)
 			return local
@@ -73,17 +86,23 @@ func (s *Status) Select(ctx context.Context, member string) (selected []Part) {
 		return slices.ContainsFunc(ips, func(ip netip.Addr) bool { return slices.Contains(wantedIPs(), ip) })
 	}
 
-	parts, addresses := s.Parts()
 	matches := make([]bool, len(parts))
-	var wg sync.WaitGroup
+	var unsettled []int
 	for i, part := range parts {
 		switch a := splitAddress(addresses[i]); {
 		case kind != "" && part.Kind != kind:
-		case part.Name == member && (kind != "" || part.Kind != ControllerKind):
+		case part.Name == name && (kind != "" || part.Kind != ControllerKind):
 			matches[i] = true
-		case wanted.Port == 0 || wanted.Port == a.Port:
-			wg.Go(func() { matches[i] = onHost(a) })
+		case len(aliases) == 0 || wanted.Port != 0 && wanted.Port != a.Port:
+		case slices.Contains(aliases, hdfsconf.Address{Host: a.Host}):
+			matches[i] = true
+		default:
+			unsettled = append(unsettled, i)
 		}
+	}
+	var wg sync.WaitGroup
+	for _, i := range unsettled {
+		wg.Go(func() { matches[i] = onHost(splitAddress(addresses[i])) })
 	}
 	wg.Wait()
 	for i, part := range parts {

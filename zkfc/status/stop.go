@@ -121,6 +121,8 @@ func (s stopping) bystander(nn *NameNode) Leave {
 	switch {
 	case nn.Reach == Denied || active == nil && s.Verdict.CanFailOver == Unknown && !s.leaderless():
 		return Leave{OK: Unknown, Reason: "we may not ask which NameNode is active", Remedy: seeStatus}
+	case nn.Reach == Down && active == nil:
+		return seemsDown(Leave{OK: No, Reason: "we see no active", Remedy: seeStatus})
 	case nn.Reach == Down:
 		return Leave{OK: Yes, Reason: nn.ID + " is down already"}
 	case nn.Role == Observer:
@@ -175,7 +177,7 @@ func (s stopping) journalNode() Leave {
 	l := tally(counted, unsure, all, "JournalNodes", reasons)
 	switch active := s.Active(); {
 	case !running:
-		return Leave{OK: Yes, Reason: "it is down already"}
+		return seemsDown(l)
 	case l.OK == No && counted+awaitingRoll >= needed && writingNow >= needed && active != nil && active.SafeMode == "":
 		// A roll is a write, so it needs a majority in the old segment.
 		l.RollHelps, l.Remedy = true, "Roll the edits: repeat this with -rollEdits, or run `hdfs dfsadmin -rollEdits`"
@@ -204,10 +206,7 @@ func (s stopping) member(address string) Leave {
 			}
 		}
 	}
-	switch {
-	case self.Reach == Down:
-		return Leave{OK: Yes, Reason: "it is down already"}
-	case self.Mode == "observer":
+	if self.Mode == "observer" {
 		return Leave{OK: Yes, Reason: "it is an observer, and has no vote"}
 	}
 	voters := listed
@@ -218,9 +217,21 @@ func (s stopping) member(address string) Leave {
 		unsure, reasons = unsure+unlisted, append(reasons, fmt.Sprintf("ha.zookeeper.quorum leaves out %d", unlisted))
 	}
 	l := tally(counted, unsure, voters, "ZooKeeper voters", reasons)
+	if self.Reach == Down {
+		return seemsDown(l)
+	}
 	if l.OK == Yes && self.Mode == "leader" {
 		l.Reason += "; it leads, so they will hold an election"
 	}
+	return l
+}
+
+// seemsDown softens a No, but no further: a firewall, too, can refuse our connections.
+func seemsDown(l Leave) Leave {
+	if l.OK == No {
+		l.OK = Unknown
+	}
+	l.Reason = "it seems to be down already; " + l.Reason
 	return l
 }
 

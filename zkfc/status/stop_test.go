@@ -25,7 +25,7 @@ func TestSelect(t *testing.T) {
 		"127.0.0.1":             "[namenode:nn1 zkfc:nn1 journalnode:127.0.0.1:8485 zookeeper:localhost:2181]",
 		"zookeeper:LocalHost":   "[zookeeper:localhost:2181]",
 		"127.0.0.9":             "[]",
-		"127":                   "[]",
+		"nn2":                   "[namenode:nn2]",
 	} {
 		if got := fmt.Sprint(s.Select(t.Context(), member)); got != want {
 			t.Errorf("%s selects %s, want %s", member, got, want)
@@ -51,7 +51,7 @@ func TestOKToStop(t *testing.T) {
 		{"namenode:nn2", []fault{nameNode(0, Denied)}, Unknown, "may not ask", false},
 		{"namenode:nn2", []fault{controller(0, Down)}, No, "may soon be needed", false},
 		{"namenode:nn2", []fault{writing(0, No), writing(1, No)}, No, "may soon be needed", false},
-		{"namenode:nn2", []fault{nameNode(1, Down), role(0, Standby)}, Yes, "down already", false},
+		{"namenode:nn2", []fault{nameNode(1, Down), role(0, Standby)}, Unknown, "down already", false},
 		{"zkfc:nn1", nil, No, "keeps the lock", false},
 		{"zkfc:nn1", []fault{hold("")}, Yes, "paused", false},
 		{"zkfc:nn1", []fault{hold(""), java(1)}, No, "cause a failover", false},
@@ -69,7 +69,8 @@ func TestOKToStop(t *testing.T) {
 		{jn1, []fault{journalNode(1, Down)}, No, "is down", false},
 		{jn1, []fault{unformatted(1)}, No, "not formatted", false},
 		{jn1, []fault{func(s *Status) { *s.JournalNodes[1].Lag = maxQuorumLag + 1 }}, No, "behind", false},
-		{jn1, []fault{journalNode(0, Down), journalNode(1, Down)}, Yes, "down already", false},
+		{jn1, []fault{journalNode(0, Down)}, Yes, "down already", false},
+		{jn1, []fault{journalNode(0, Down), journalNode(1, Down)}, Unknown, "down already", false},
 		{jn1, []fault{nameNode(0, Down), writing(1, Unknown), writing(2, Unknown)}, Yes, "", false},
 		{jn1, []fault{nameNode(0, Silent), writing(1, Unknown), writing(2, Unknown)}, Unknown, "", false},
 

@@ -63,7 +63,7 @@ func TestOurStack(t *testing.T) {
 
 	o.scenario("a user who is no administrator", func(o operator) {
 		o = o.as("visitor")
-		o.sees("-status", fine, "YES", "[partial-view]", "the view of nn1's controller")
+		o.sees("-status", fine, "YES", "[partial-view]", "into nn1's controller")
 		if s := o.finds("-status", fine); s.NameNodes[1].Lag == nil {
 			o.Error("the standby's lag is not known")
 		}
@@ -120,7 +120,7 @@ func TestOurStack(t *testing.T) {
 		o.sees("-okToStop "+jn[0].RPC+" -json", fine, `"kind": "journalnode"`, `"ok": "yes"`)
 		o.sees("-okToStop zookeeper:"+zk[0].Addr, fine, "2 of 3 ZooKeeper voters remain")
 		o.sees("-okToStop localhost", no, "namenode:nn1: no", "zkfc:nn2", "only 0 of 3 JournalNodes", "only 0 of 3 ZooKeeper voters")
-		o.sees("-okToStop 127.0.0.1:1", usage, "is no member", "namenode:nn1")
+		o.sees("-okToStop "+nn1.HTTP, usage, "is no member", "namenode:nn1")
 	})
 
 	o.scenario("a lagging JournalNode", func(o operator) {
