@@ -228,13 +228,9 @@ func readReply(in io.Reader, maxFrameBytes int) (callID int32, answer reply, err
 	if err != nil {
 		return 0, reply{}, fmt.Errorf("%w (is this a Hadoop IPC port?)", err)
 	}
-	// The buffer grows with what arrives, not with what was announced.
-	body, err := io.ReadAll(io.LimitReader(in, int64(length)))
+	body, err := readGrowing(in, length)
 	if err != nil {
 		return 0, reply{}, err
-	}
-	if len(body) < length {
-		return 0, reply{}, io.ErrUnexpectedEOF
 	}
 
 	var header hadooppb.RpcResponseHeader

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -61,6 +62,16 @@ func frameLength(prefix []byte, limit int) (int, error) {
 		return 0, fmt.Errorf("a frame of %d bytes exceeds the limit of %d", length, limit)
 	}
 	return int(length), nil
+}
+
+// readGrowing reads a frame's body into a buffer that grows with what arrives,
+// not with what was announced.
+func readGrowing(in io.Reader, length int) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(in, int64(length)))
+	if err == nil && len(body) < length {
+		err = io.ErrUnexpectedEOF
+	}
+	return body, err
 }
 
 // cutPart splits off the first part of a frame's body, without copying.

@@ -71,9 +71,7 @@ func (c *serverConn) release(f frame) {
 	if f.owned == nil {
 		return
 	}
-	if class := sizeClass(len(f.body)); class < len(bufferPools) {
-		bufferPools[class].Put(f.owned)
-	}
+	putBuffer(f.owned)
 	if len(f.body) > unbudgetedBytes {
 		c.server.frameBytes.Release(int64(len(f.body)))
 	}
@@ -87,6 +85,12 @@ func getBuffer(length int) *[]byte {
 		length = 1 << class
 	}
 	return new(make([]byte, length))
+}
+
+func putBuffer(buffer *[]byte) {
+	if class := sizeClass(len(*buffer)); class < len(bufferPools) {
+		bufferPools[class].Put(buffer)
+	}
 }
 
 func sizeClass(length int) int { return bits.Len(uint(length - 1)) }

@@ -28,7 +28,7 @@ const (
 	envelopeBytes = 256
 	// minTokenBytes keeps a peer's tiny buffer from multiplying our output.
 	minTokenBytes = 1 << 10
-	// keptBufferBytes bounds the buffers that an idle connection holds.
+	// keptBufferBytes bounds the buffer that an idle connection holds.
 	keptBufferBytes = 128 << 10
 )
 
@@ -48,8 +48,9 @@ type wrappedConn struct {
 	// stall, unless zero, is the time in which a token that has begun must arrive.
 	stall time.Duration
 
-	unread       []byte // lies in the buffer of in, or in large
-	large, batch []byte
+	unread []byte  // what is left of the last token
+	pooled *[]byte // holds that token, if it was too large for in
+	batch  []byte
 }
 
 func wrapRequests(socket net.Conn, in *bufio.Reader, layer *kerberos.Layer, maxMessage int) *wrappedConn {
@@ -119,7 +120,6 @@ func (e wrapError) Unwrap() error { return e.error }
 
 func (w *wrappedConn) Read(p []byte) (int, error) {
 	for len(w.unread) == 0 {
-		w.unread = nil
 		body, err := w.readBody()
 		if err != nil {
 			return 0, err
@@ -142,6 +142,10 @@ func (w *wrappedConn) Read(p []byte) (int, error) {
 
 // readBody returns the next frame, which lasts until the one after it is read.
 func (w *wrappedConn) readBody() ([]byte, error) {
+	if w.pooled != nil {
+		putBuffer(w.pooled)
+		w.pooled = nil
+	}
 	prefix, err := w.in.Peek(lengthBytes)
 	if err != nil {
 		return nil, err
@@ -160,20 +164,12 @@ func (w *wrappedConn) readBody() ([]byte, error) {
 		_, _ = w.in.Discard(len(body))
 		return body, err
 	}
-	// The buffer grows with what arrives, not with what was announced.
-	body := w.large[:0]
-	for len(body) < length {
-		have := len(body)
-		more := min(length-have, max(3*have, unbudgetedBytes))
-		body = slices.Grow(body, more)[:have+more]
-		if _, err := io.ReadFull(w.in, body[have:]); err != nil {
-			return nil, err
-		}
+	if sizeClass(length) < len(bufferPools) {
+		w.pooled = getBuffer(length)
+		_, err := io.ReadFull(w.in, (*w.pooled)[:length])
+		return (*w.pooled)[:length], err
 	}
-	if cap(body) <= keptBufferBytes {
-		w.large = body
-	}
-	return body, nil
+	return readGrowing(w.in, length)
 }
 
 // tokenOf finds the token in a frame without copying it.
