@@ -11,6 +11,8 @@ import (
 
 const (
 	minRenewPause = 200 * time.Millisecond
+	// maxOutagePause bounds how long we are without tickets once the KDC is back.
+	maxOutagePause = 2 * time.Second
 	// maxRenewPause also bounds the loop's sleep, since timers stand still while a host is suspended.
 	maxRenewPause = time.Minute
 )
@@ -127,6 +129,8 @@ func (c *Credentials) failed(service string, s *slot, err error) {
 	pause := min(minRenewPause<<min(s.failures, 10), maxRenewPause)
 	if errors.Is(err, ErrKeytab) {
 		pause = maxRenewPause // a KDC may count wrong keys towards a lockout
+	} else if errors.Is(err, ErrUnreachable) {
+		pause = min(pause, maxOutagePause)
 	}
 	if s.current.valid() {
 		pause = min(pause, max(time.Until(s.current.expires)/4, minRenewPause))
