@@ -151,7 +151,7 @@ func (g *gate) admit(ctx context.Context, caller ipc.Caller, protocol string) er
 			who = caller.User
 		}
 		// The sentence opens as Hadoop's does.
-		return fmt.Errorf("User %.200s is not authorized for protocol %.200s: %w", who, protocol, err) //nolint:staticcheck
+		return fmt.Errorf("User %.200s is not authorized for protocol %.200s: %w", who, protocol, err)
 	}
 	return nil
 }

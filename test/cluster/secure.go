@@ -34,7 +34,7 @@ type Security struct {
 	PlainHTTP bool
 	// ZooKeeper makes the ensemble require Kerberos, and has the controllers and tools reach it over TLS.
 	ZooKeeper bool
-	KDC kdc.Options
+	KDC       kdc.Options
 }
 
 // Realm is a secure cluster's KDC, keys and certificates.

@@ -62,7 +62,9 @@ func TestWhomAClientBelieves(t *testing.T) {
 
 func TestWhomAServerAdmits(t *testing.T) {
 	r := newRealm(t)
-	as := func(program hdfsconf.Program, more keys) ipc.ClientOptions { return r.login(t, program, more).IPCClient() }
+	as := func(program hdfsconf.Program, more keys) ipc.ClientOptions {
+		return r.login(t, program, more).IPCClient()
+	}
 	user, nameNode, journalNode := as(hdfsconf.HAAdmin, nil), as(hdfsconf.ZKFC, nil), as(hdfsconf.JournalNode, nil)
 
 	journal := r.serve(t, hdfsconf.JournalNode, keys{authorization: "true"})
