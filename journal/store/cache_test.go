@@ -54,6 +54,17 @@ func TestJournaledEdits(t *testing.T) {
 	f.wantNoEdits(9, ClassIO, "dfs.ha.tail-edits.in-progress")
 }
 
+// A NameNode asks this just before its first segment. With a third member silent, a refusal costs it 20 s.
+func TestANodeThatMissedARollAnswersOnceItHasRecovered(t *testing.T) {
+	f := newFixture(t, 1)
+	f.begin(1, 3)
+	f.takeOver(2)
+	f.must(f.AcceptRecovery(f.next(), draftOf(7, 8), sourceOf(optest.Segment(7, 8))))
+	f.must(f.FinalizeSegment(f.next(), 7, 8))
+	f.wantEdits(9, 10, 8)
+	f.wantFiles("7-8 inprogress_1.stale")
+}
+
 func TestTheCacheServesAnyRunThatItHolds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := cache{capacity: rapid.Int64Range(1, 20_000).Draw(t, "capacity")}

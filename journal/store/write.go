@@ -219,6 +219,10 @@ func (j *Journal) FinalizeSegment(r Request, start, end int64) error {
 		j.dropDraft(start)
 		j.addFinalized(s)
 		j.log.Info("finalized a segment", zap.Stringer("txids", s))
+		// A draft from before a missed roll would keep readers refused until the next segment starts.
+		if err := j.setAsideDraftsBefore(start); err != nil {
+			return err
+		}
 		return j.forgetAccepted(start)
 	})
 }

@@ -32,6 +32,9 @@ func TestFailoverWithAFaultyJournalNode(t *testing.T) {
 					jn2.Signal(syscall.SIGCONT)
 					jn3.Signal(syscall.SIGSTOP)
 				})
+				if strings.Contains(c.AwaitActive().Log(), "Timed out waiting 20000ms for a quorum") {
+					t.Fatal("the new active waited for the silent JournalNode")
+				}
 				jn3.Signal(syscall.SIGCONT)
 				dead.Start()
 				jn3.Rejoin()
