@@ -6,14 +6,19 @@ import (
 	"hash/fnv"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
 	"understudy/zkfc/history"
 )
 
+// listingSizes are the lengths at which the history is read and shared. What has been
+// read stays in memory, so the first is what the document asks for.
+var listingSizes = [...]int{150, history.DefaultSize, history.MaxSize}
+
 func (p *Page) serveHistory(w http.ResponseWriter, r *http.Request) {
-	last, source := history.DefaultSize, p.recent
+	last := history.DefaultSize
 	if query := r.URL.Query(); query.Has("last") {
 		var err error
 		if last, err = strconv.Atoi(query.Get("last")); err != nil || last < 1 || last > history.MaxSize {
@@ -21,10 +26,8 @@ func (p *Page) serveHistory(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	if last > history.DefaultSize {
-		source = p.all
-	}
-	listing := source.get()
+	size, _ := slices.BinarySearch(listingSizes[:], last)
+	listing := p.listings[size].get()
 	listing.Entries = listing.Entries[max(0, len(listing.Entries)-last):]
 	// Entries never change, so their IDs tell an open page that it has them already.
 	version := fnv.New64a()

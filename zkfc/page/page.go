@@ -48,24 +48,22 @@ type Page struct {
 	life       context.Context
 	events     *events
 
-	survey      *shared[*status.Status]
-	recent, all *shared[history.Listing]
+	survey   shared[*status.Status]
+	listings [len(listingSizes)]shared[history.Listing]
 }
 
 // New starts nothing. Work that requests begin ends with life.
 func New(life context.Context, c Controller) *Page {
-	listing := func(last int) *shared[history.Listing] {
-		return &shared[history.Listing]{fetch: func() history.Listing {
+	p := &Page{controller: c, life: life, events: newEvents()}
+	p.survey.fetch = func() *status.Status { return c.Survey(life) }
+	for i, last := range listingSizes {
+		p.listings[i].fetch = func() history.Listing {
 			ctx, cancel := context.WithTimeout(life, historyTimeout)
 			defer cancel()
 			return c.History(ctx, last)
-		}}
+		}
 	}
-	return &Page{
-		controller: c, life: life, events: newEvents(),
-		survey: &shared[*status.Status]{fetch: func() *status.Status { return c.Survey(life) }},
-		recent: listing(history.DefaultSize), all: listing(history.MaxSize),
-	}
+	return p
 }
 
 // Observe counts an entry that this controller has made. It never blocks.

@@ -1,6 +1,6 @@
 // The past: failovers, drills and the history.
 
-const shownEntries = 8, shownDrills = 30;
+const askedEntries = 150, shownEntries = 8, shownDrills = 30;
 
 // opened holds the keys of the details that the reader has opened.
 const opened = new Set();
@@ -95,6 +95,7 @@ function historyView({entries, incomplete}) {
     el('ul.card.rows',
       incomplete && el('li', state('warn', 'Entries may be missing: '), incomplete),
       newest.length ? newest.slice(0, shownEntries).map(entryView) : el('li.soft', 'Nothing is on record.')),
-    older.length > 0 && details('older', el('summary', count(older.length) + ' older'), () => el('ul.card.rows', older.map(entryView))),
+    older.length > 0 && details('older', el('summary', count(older.length) + ' older'), () => el('ul.card.rows', older.map(entryView),
+      entries.length === askedEntries && el('li.soft', prose('`haadmin -history -n 0` lists any earlier ones.')))),
   ];
 }

@@ -7,9 +7,10 @@ const patience = 5000;
 // seen is the last complete answer, and failure why the latest try brought none.
 let seen, failure, asking = false, nextAsk;
 
-async function get(path) {
+async function get(path, parameters) {
   // The query may hold Hadoop's user.name.
-  const response = await fetch(path + location.search, {signal: AbortSignal.timeout(patience)});
+  const query = new URLSearchParams({...Object.fromEntries(new URLSearchParams(location.search)), ...parameters});
+  const response = await fetch(`${path}?${query}`, {signal: AbortSignal.timeout(patience)});
   if (!response.ok) throw new Error(`${response.status}: ${(await response.text()).trim().slice(0, 200)}`);
   return response.json();
 }
@@ -19,7 +20,7 @@ async function ask() {
   asking = true;
   clearTimeout(nextAsk);
   try {
-    const [status, report, listing] = await Promise.all(['status.json', 'controller.json', 'history.json'].map(get));
+    const [status, report, listing] = await Promise.all([get('status.json'), get('controller.json'), get('history.json', {last: askedEntries})]);
     for (const list of ['findings', 'namenodes', 'controllers', 'journalnodes']) status[list] ??= [];
     status.verdict.candidates ??= [];
     seen = {status, report, listing, at: Date.now()};
