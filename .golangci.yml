@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, soak, suites]
+  build-tags: [bench, dist, soak, suites]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, misspell, nolintlint, unconvert]
