@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -151,6 +152,10 @@ func run(args []string) error {
 		}
 		if format != nil {
 			return formatZK(ctx, config.ZooKeeper, *format, log)
+		}
+		// The live heap is about 2 MB and quick to collect, and Go would let it grow to twice that and more.
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(40)
 		}
 		return serve(ctx, config, own, log)
 	})
