@@ -155,6 +155,14 @@ func testKerberos(t *testing.T, rules *rules) {
 	renewed.Issue("stage", "localhost").WriteKeyStore(realm.SSLServer["ssl.server.keystore.location"], certs.JKS)
 	expect(t, newClient(trusting(renewed)), origin+"/live", http.StatusOK)
 
+	// Prometheus speaks no SPNEGO.
+	delete(r.Conf, "hadoop.security.instrumentation.requires.admin")
+	r.Conf["hadoop.http.authentication.kerberos.endpoint.whitelist"] = "/metrics"
+	relaunch(z, "serving the page")
+	stranger = newClient(trusting(renewed))
+	expect(t, stranger, origin+"/metrics", http.StatusOK)
+	refused("no credentials beside an open path", stranger, origin+"/status.json")
+
 	// Pages that cannot be guarded as the cluster asks are not served at all.
 	z.Kill()
 	r.Conf["hadoop.http.authentication.type"] = "org.example.SingleSignOn"
