@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -41,6 +42,10 @@ func (c Command) Run(ctx context.Context) error {
 	}
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	// A fencer that outlived its controller would have no deadline, and could strike a later active.
+	dieWithUs(cmd.SysProcAttr)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = outputGrace
 	err := cmd.Run()

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package script
+
+import "syscall"
+
+func dieWithUs(*syscall.SysProcAttr) {}
