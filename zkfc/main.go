@@ -153,9 +153,9 @@ func run(args []string) error {
 		if format != nil {
 			return formatZK(ctx, config.ZooKeeper, *format, log)
 		}
-		// The live heap is about 2 MB and quick to collect, and Go would let it grow to twice that and more.
+		// Most of the live heap is the ZooKeeper client's buffers, which cost nothing to collect, and Go would let garbage match them.
 		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(40)
+			debug.SetGCPercent(20)
 		}
 		return serve(ctx, config, own, log)
 	})
