@@ -121,6 +121,7 @@ func (s *stack) statusAndCheck() {
 		s.t.Errorf("-check passed without the keytab")
 	}
 	cluster.Contains(s.t, string(out), keytab)
+	s.operate("-check")
 }
 
 // awaitWarm waits until the daemons have stopped asking the KDC, and returns their count.
