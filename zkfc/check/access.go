@@ -51,6 +51,16 @@ func (n *notes) znodes(s *status.Status, config hdfsconf.ZooKeeper, secure bool)
 	n.pass("acl", e.Address+" has the ACL "+strings.Join(e.Guards[0].ACL, ","))
 }
 
+// tickets finds the NameNodes that need the KDC to fetch edits from a JournalNode, as each promotion does.
+func (n *notes) tickets(s *status.Status) {
+	for _, nn := range s.NameNodes {
+		if len(s.JournalNodes) > 0 && nn.Detail != nil && !nn.Detail.KeepsTickets {
+			n.find(NeedsKDC, status.Advice, nn.ID, nn.ID+" asks the KDC for a ticket while it is promoted, and exits if the KDC is down",
+				"Add "+status.KeepTicketsFlag+" to HDFS_NAMENODE_OPTS")
+		}
+	}
+}
+
 // security looks for what would undo Kerberos. Whether the service ACLs admit
 // those who need them shows in the tests of credentials, which call each peer.
 func (n *notes) security(conf *hdfsconf.Config, security hdfsconf.Security) {

@@ -28,6 +28,7 @@ const (
 	ZnodeACLDiffers status.Code = "znode-acl-differs"
 	AdminsEveryone  status.Code = "admins-everyone"
 	ServiceACLsOff  status.Code = "service-acls-off"
+	NeedsKDC        status.Code = "promotion-needs-kdc"
 	SlowPromotion   status.Code = "slow-promotion"
 	SlowDetection   status.Code = "slow-detection"
 	HastyTimers     status.Code = "hasty-timers"
@@ -37,7 +38,7 @@ const (
 // Codes lists them.
 var Codes = []status.Code{
 	NotChecked, OwnCredentials, ConfigError, ConfigWarning, CheckpointStale, DataNodesDiffer, UpgradeUnderWay, JournalDiskLow,
-	ZnodeOpen, ZnodeACLDiffers, AdminsEveryone, ServiceACLsOff, SlowPromotion, SlowDetection, HastyTimers, SlowClients,
+	ZnodeOpen, ZnodeACLDiffers, AdminsEveryone, ServiceACLsOff, NeedsKDC, SlowPromotion, SlowDetection, HastyTimers, SlowClients,
 }
 
 // Options say what to check.
@@ -128,6 +129,9 @@ func (o Options) nameservice(ctx context.Context, options status.Options) Namese
 	n.nameNodes(o.Config, &s)
 	n.journalDisks(&s)
 	n.znodes(&s, options.ZooKeeper, o.Login.Security().Kerberos)
+	if o.Login.Security().Kerberos {
+		n.tickets(&s)
+	}
 	s.Verdict, s.Findings = status.Judge(&s, n.findings...)
 	return Nameservice{&s, n.tests}
 }

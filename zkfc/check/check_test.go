@@ -94,6 +94,16 @@ func TestEveryoneAnAdministrator(t *testing.T) {
 	}
 }
 
+func TestAPromotionThatNeedsTheKDC(t *testing.T) {
+	n := newNotes()
+	n.tickets(&status.Status{JournalNodes: make([]status.JournalNode, 3), NameNodes: []status.NameNode{
+		{ID: "nn1", Detail: &status.NameNodeDetail{KeepsTickets: true}}, {ID: "nn2", Detail: &status.NameNodeDetail{}}, {ID: "nn3"},
+	}})
+	if n.codes() != string(NeedsKDC) || n.findings[0].Subject != "nn2" {
+		t.Errorf("found %+v", n.findings)
+	}
+}
+
 func TestZnodes(t *testing.T) {
 	const all, read = 31, 1
 	world, sasl := hdfsconf.ZKACL{Perms: all, Scheme: "world", ID: "anyone"}, hdfsconf.ZKACL{Perms: all, Scheme: "sasl", ID: "nn"}

@@ -165,7 +165,7 @@ func parseSrvr(answer string) (m Member, err error) {
 
 // setMemberLag counts within the leader's epoch, which is a zxid's upper half.
 func setMemberLag(members []Member) {
-	i := slices.IndexFunc(members, func(m Member) bool { return m.Mode == "leader" || m.Mode == "standalone" })
+	i := slices.IndexFunc(members, Member.leads)
 	if i < 0 {
 		return
 	}

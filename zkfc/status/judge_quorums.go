@@ -48,6 +48,9 @@ func (j *judge) ensemble() {
 		}
 	}
 	switch {
+	case e.Lost() && !slices.ContainsFunc(j.Ensemble, Member.leads) && slices.ContainsFunc(j.Ensemble, func(m Member) bool { return m.Reach == Silent }):
+		j.add(ElectionUnknown, Doubt, j.Nameservice, "ZooKeeper gives us no session, and its leader seems to be the member that is silent",
+			"Ask again: the others elect a new one after syncLimit ticks, which is usually 10 s")
 	case e.Reach != Up:
 		j.add(ElectionUnknown, Doubt, j.Nameservice, "the election in ZooKeeper cannot be read: "+e.Error, lookElsewhere)
 	case e.Unformatted:

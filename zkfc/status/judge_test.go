@@ -93,6 +93,8 @@ var judgeCases = []struct {
 	{"a member lags", 2, []fault{func(s *Status) { *s.Ensemble[1].Lag = maxQuorumLag + 1 }}, "member-lagging", ""},
 	{"no quorum", 2, []fault{noQuorum}, "!no-quorum", "127.0.0.3:2181 runs but is in no quorum"},
 	{"ZooKeeper is out of our reach", 2, []fault{unreachableEnsemble}, "?election-unknown", "but not us"},
+	{"the leader has just been lost", 2, []fault{member(0, Silent), election(func(e *Election) { *e = Election{Contact: lost(e.Contact, Down)} })},
+		"?election-unknown member-down", "its leader seems to be"},
 	{"the znodes are closed to us", 2, []fault{election(func(e *Election) { *e = Election{Contact: lost(e.Contact, Denied)} })}, "?election-unknown", ""},
 	{"not formatted", 2, []fault{role(0, Standby), controller(0, Down), controller(1, Down), election(func(e *Election) { e.Unformatted = true })},
 		"!election-unformatted", ""},

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -140,7 +141,7 @@ func (l *nameNodeLines) transactionID(ctx context.Context, r *round) *int64 {
 func (l *nameNodeLines) detail(ctx context.Context) (*NameNodeDetail, error) {
 	var (
 		d    NameNodeDetail
-		errs [4]error
+		errs [5]error
 		wg   sync.WaitGroup
 	)
 	wg.Go(func() { d.Version, errs[1] = attribute[string](ctx, l.jmx, nameNodeInfo, "SoftwareVersion") })
@@ -154,6 +155,11 @@ func (l *nameNodeLines) detail(ctx context.Context) (*NameNodeDetail, error) {
 		if d.RollingUpgrade = upgrade != nil && upgrade.FinalizeTime == 0; !errors.Is(err, errNoValue) {
 			errs[3] = err
 		}
+	})
+	wg.Go(func() {
+		var flags []string // which may hold passwords
+		flags, errs[4] = attribute[[]string](ctx, l.jmx, "java.lang:type=Runtime", "InputArguments")
+		d.KeepsTickets = slices.Contains(flags, KeepTicketsFlag)
 	})
 	wg.Go(func() { errs[0] = l.counts(ctx, &d) })
 	wg.Wait()

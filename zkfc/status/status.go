@@ -123,7 +123,12 @@ type NameNodeDetail struct {
 	RollingUpgrade  bool      `json:"rollingUpgrade"`
 	// Upgrade is an ordinary upgrade that has not been finalized.
 	Upgrade bool `json:"upgrade"`
+	// KeepsTickets says that its JVM was started with KeepTicketsFlag.
+	KeepsTickets bool `json:"keepsTickets"`
 }
+
+// KeepTicketsFlag makes a JVM keep its tickets for web servers, and not ask the KDC at each use.
+const KeepTicketsFlag = "-Djavax.security.auth.useSubjectCredsOnly=true"
 
 // Controller is one NameNode's failover controller.
 type Controller struct {
@@ -194,9 +199,9 @@ type Member struct {
 const Looking = "looking"
 
 // Voting reports whether the member is a voter in a working quorum.
-func (m Member) Voting() bool {
-	return m.Mode == "leader" || m.Mode == "follower" || m.Mode == "standalone"
-}
+func (m Member) Voting() bool { return m.leads() || m.Mode == "follower" }
+
+func (m Member) leads() bool { return m.Mode == "leader" || m.Mode == "standalone" }
 
 // Serving reports whether the member takes writes.
 func (m Member) Serving() bool { return m.Voting() || m.Mode == "observer" }

@@ -71,8 +71,8 @@ func TestOperate(t *testing.T) {
 	targets.Under("-status, healthy; stock's -getAllServiceState", "ms", ours, java, 100)
 	for _, host := range []string{"bravo", "charlie"} {
 		r.Net.Unplug(r.Net.Host(host))
-		// Only bravo has the standby.
-		slowest := slices.Max(r.times(max(2, samples/4), map[string]int{"bravo": 2, "charlie": 4}[host], "-status"))
+		// bravo has the standby. Either may have ZooKeeper's leader, and then nobody can tell for a while.
+		slowest := slices.Max(r.times(max(2, samples/2), map[string][]int{"bravo": {2}, "charlie": {3, 4}}[host], "-status"))
 		r.Net.Heal()
 		targets.Row("-status, slowest with "+host+" silent", fmt.Sprintf("%.0f ms", slowest), "", "",
 			"under 2000 ms: "+map[bool]string{true: "met", false: "MISSED"}[slowest < 2000])
@@ -127,20 +127,20 @@ func (r *rig) command(args ...string) *exec.Cmd {
 }
 
 // times counts only runs that give the right answer.
-func (r *rig) times(n, code int, args ...string) (times []float64) {
+func (r *rig) times(n int, codes []int, args ...string) (times []float64) {
 	for range n {
 		var result stock.Result
 		cmd := r.command(args...)
 		times = append(times, timeOnce(func() { result = stock.Run(r, cmd) }))
-		if result.ExitCode != code {
-			r.Fatalf("haadmin %v exits with %d, not %d:\n%s%s", args, result.ExitCode, code, result.Stdout, result.Stderr)
+		if !slices.Contains(codes, result.ExitCode) {
+			r.Fatalf("haadmin %v exits with %d, not %v:\n%s%s", args, result.ExitCode, codes, result.Stdout, result.Stderr)
 		}
 	}
 	return times
 }
 
 func (r *rig) median(code int, args ...string) float64 {
-	return stock.Median(r.times(r.samples, code, args...))
+	return stock.Median(r.times(r.samples, []int{code}, args...))
 }
 
 func (r *rig) get(path string) {

@@ -28,7 +28,9 @@ func TestOurStack(t *testing.T) {
 		"dfs.ha.fencing.methods": ssh.Method(), "dfs.ha.fencing.ssh.private-key-files": key,
 		"ha.zookeeper.session-timeout.ms": "4000", quietJournal: "3600",
 	}
-	c := cluster.Start(t, options)
+	c := cluster.New(t, options)
+	c.NameNodes[1].JVMFlags = append(c.NameNodes[1].JVMFlags, status.KeepTicketsFlag)
+	c.Start()
 	o := operator{T: t, c: c}
 	nn1, nn2, jn, zk := c.NameNodes[0], c.NameNodes[1], c.JournalNodes, c.ZooKeeper.Members
 
@@ -51,6 +53,9 @@ func TestOurStack(t *testing.T) {
 		o.sees("-check", fine, "nn2's controller could fence nn1 by sshfence", "nn1's last checkpoint", "GiB free",
 			"has the ACL world:anyone:rwcda", "[slow-promotion]", "<name>dfs.ha.tail-edits.in-progress</name>")
 		expect(o, "nn1's running after the rehearsal", nn1.Running(), true)
+		for i, nn := range o.finds("-check", fine).NameNodes {
+			expect(o, nn.ID+"'s keeping of tickets", nn.Detail.KeepsTickets, i == 1)
+		}
 		o.sees("-D dfs.namenode.checkpoint.txns=1 -D dfs.namenode.checkpoint.period=1 -check", warnings, "[checkpoint-stale]")
 		o.sees("-D ha.zookeeper.acl=ip:127.0.0.1:rwcda -check", warnings, "[znode-acl-differs]", "ip:127.0.0.1:rwcda")
 
