@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"time"
 
@@ -20,6 +21,9 @@ const smallHeap = 32 << 20
 // and snapshots run beside the requests. Setting GOMAXPROCS turns this part off.
 func TuneRuntime(ctx context.Context) {
 	timerslack.Relax()
+	if os.Getenv("GOGC") == "" {
+		paceCollector(ctx, 100)
+	}
 	if runtime.GOMAXPROCS(0) != 2 || os.Getenv("GOMAXPROCS") != "" {
 		return
 	}
@@ -38,5 +42,26 @@ func TuneRuntime(ctx context.Context) {
 		case live[0].Value.Uint64() < smallHeap/2:
 			runtime.GOMAXPROCS(1)
 		}
+	}
+}
+
+// minGarbage is how much may gather between two collections of a large heap.
+const minGarbage = 12 << 20
+
+// paceCollector runs after each collection. Go would let the heap double before
+// the next, to pay for scanning it all. The tree needs no scanning, so here the
+// allowance follows the part that does.
+func paceCollector(ctx context.Context, percent int) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	metrics.Read(samples)
+	live, scanned := samples[0].Value.Uint64(), samples[1].Value.Uint64()+samples[2].Value.Uint64()
+	allowance := max(minGarbage, 2*scanned, live/16)
+	// Each change stops the world, so small ones are not made.
+	if next := int(min(100, 100*allowance/max(live, 1))); next*8 < percent*7 || next*7 > percent*8 {
+		percent = next
+		debug.SetGCPercent(percent)
+	}
+	if ctx.Err() == nil {
+		runtime.AddCleanup(new(*byte), func(percent int) { paceCollector(ctx, percent) }, percent)
 	}
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -118,7 +119,7 @@ func (c *conn) readNode(k *call, op wire.Op, path []byte, watched bool) wire.Cod
 		c.out = wire.AppendInt32(c.out, int32(n.Descendants()))
 	}
 	if watched {
-		c.watch(n.Path(), kind)
+		c.watch(cmp.Or(string(path), "/"), kind)
 	}
 	return wire.OK
 }

@@ -102,11 +102,25 @@ func (s *Server) totalTraffic() (total traffic, connections int) {
 	return total, len(open)
 }
 
+// openFiles returns 0 if the number is unknown.
+func openFiles() int {
+	dir, err := os.Open("/proc/self/fd")
+	if err != nil {
+		return 0
+	}
+	defer dir.Close()
+	// From Linux 6.2 the size is the count, which spares listing a file for each client.
+	if info, err := dir.Stat(); err == nil && info.Size() > 0 {
+		return int(info.Size())
+	}
+	names, _ := dir.Readdirnames(0)
+	return len(names)
+}
+
 // figures returns the server's current figures.
 func (s *Server) figures() []figure {
 	st := s.status()
 	t, connections := s.totalTraffic()
-	files, _ := os.ReadDir("/proc/self/fd")
 	flag := func(on bool) int {
 		if on {
 			return 1
@@ -125,7 +139,7 @@ func (s *Server) figures() []figure {
 		gauge("watch_count", st.watches, "Watches on this member."),
 		gauge("ephemerals_count", st.ephemerals, "Ephemeral nodes."),
 		gauge("approximate_data_size", st.dataBytes, "Bytes of paths and data in the tree."),
-		gauge("open_file_descriptor_count", len(files), "Open files and sockets."),
+		gauge("open_file_descriptor_count", openFiles(), "Open files and sockets."),
 		gauge("max_file_descriptor_count", maxFiles(), "The limit on open files and sockets."),
 		gauge("uptime", s.now().Milliseconds(), "Milliseconds since the process started."),
 		gauge("global_sessions", st.sessions, "Sessions in the ensemble."),

@@ -209,14 +209,14 @@ var opLabels = map[wire.Op]string{
 func (s *Server) listConnections(w *bytes.Buffer, detailed bool) {
 	conns := s.connections()
 	slices.SortFunc(conns, func(a, b *conn) int { return a.established.Compare(b.established) })
-	s.mu.RLock()
-	defer s.mu.RUnlock()
 	for _, c := range conns {
+		s.mu.RLock() // for one at a time, so that a long list holds up no commit
 		c.mu.Lock()
-		t, last := c.traffic, c.last
-		fmt.Fprintf(w, " /%s[1](queued=%d,recved=%d,sent=%d", c.addr, c.queue.len(), t.received, t.sent)
+		t, last, queued, bound := c.traffic, c.last, c.queue.len(), s.sessions[c.session] == c
 		c.mu.Unlock()
-		if detailed && s.sessions[c.session] == c {
+		s.mu.RUnlock()
+		fmt.Fprintf(w, " /%s[1](queued=%d,recved=%d,sent=%d", c.addr, queued, t.received, t.sent)
+		if detailed && bound {
 			fmt.Fprintf(w, ",sid=%s,lop=%s,est=%d,to=%d,lcxid=%#x,lzxid=%s,lresp=%d,llat=%d,minlat=%d,avglat=%d,maxlat=%d",
 				hex(c.session), cmp.Or(opLabels[last.op], "NA"), c.established.UnixMilli(), c.timeout.Milliseconds(),
 				last.xid, hex(max(last.zxid, 0)), s.started.Add(last.at).UnixMilli(), last.latency.Milliseconds(),
@@ -256,23 +256,25 @@ func (s *Server) srst(w *bytes.Buffer) {
 
 func (s *Server) dump(w *bytes.Buffer) {
 	s.mu.RLock()
-	defer s.mu.RUnlock()
-	sessions := maps.Collect(s.tree.Sessions())
+	sessions, owners, conns := maps.Collect(s.tree.Sessions()), s.tree.EphemeralOwners(), maps.Clone(s.sessions)
+	s.mu.RUnlock()
 	fmt.Fprintf(w, "SessionTracker dump:\nGlobal Sessions(%d):\n", len(sessions))
 	for _, id := range slices.Sorted(maps.Keys(sessions)) {
 		fmt.Fprintf(w, "%s\t%dms\n", hex(id), sessions[id].TimeoutMillis)
 	}
-	owners := s.tree.EphemeralOwners()
 	fmt.Fprintf(w, "ephemeral nodes dump:\nSessions with Ephemerals (%d):\n", len(owners))
 	for _, owner := range owners {
 		fmt.Fprintf(w, "%s:\n", hex(owner))
-		for _, path := range s.tree.Ephemerals(owner) {
+		s.mu.RLock()
+		paths := s.tree.Ephemerals(owner)
+		s.mu.RUnlock()
+		for _, path := range paths {
 			fmt.Fprintf(w, "\t%s\n", path)
 		}
 	}
-	fmt.Fprintf(w, "Connections dump:\nConnections (%d):\n", len(s.sessions))
-	for _, id := range slices.Sorted(maps.Keys(s.sessions)) {
-		fmt.Fprintf(w, "\tip: /%s sessionId: %s\n", s.sessions[id].addr, hex(id))
+	fmt.Fprintf(w, "Connections dump:\nConnections (%d):\n", len(conns))
+	for _, id := range slices.Sorted(maps.Keys(conns)) {
+		fmt.Fprintf(w, "\tip: /%s sessionId: %s\n", conns[id].addr, hex(id))
 	}
 }
 
@@ -285,15 +287,23 @@ func (s *Server) hash(w *bytes.Buffer) {
 // eachWatch visits every pair of a watched path and a session that watches it.
 // As in stock, watches of children alone are left out.
 func (s *Server) eachWatch(visit func(path, session string)) {
+	type pair struct {
+		path    string
+		session int64
+	}
 	s.mu.RLock()
-	defer s.mu.RUnlock()
 	s.watchMu.Lock()
-	defer s.watchMu.Unlock()
+	pairs := make([]pair, 0, s.watches.Len())
 	for path, watcher := range s.watches.Paths(watch.Any &^ watch.Children) {
-		if !wire.ValidPath(path) {
-			path = strconv.Quote(path) // anything can be watched, line breaks included
+		pairs = append(pairs, pair{path, watcher.Owner.session})
+	}
+	s.watchMu.Unlock()
+	s.mu.RUnlock()
+	for _, p := range pairs {
+		if !wire.ValidPath(p.path) {
+			p.path = strconv.Quote(p.path) // anything can be watched, line breaks included
 		}
-		visit(path, hex(watcher.Owner.session))
+		visit(p.path, hex(p.session))
 	}
 }
 

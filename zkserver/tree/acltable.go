@@ -18,12 +18,13 @@ type sharedACL struct {
 // aclTable stores each distinct list once, for as long as a node uses it.
 type aclTable struct {
 	byEncoding map[string]*sharedACL
+	byID       map[int64]*sharedACL // but for the open list
 	lastID     int64
 }
 
 func newACLTable() aclTable {
-	open := &sharedACL{List: acl.Open, id: openACLID, nodes: 1}
-	return aclTable{byEncoding: map[string]*sharedACL{acl.Open.Encoded(): open}}
+	open := &sharedACL{List: acl.Open, id: openACLID}
+	return aclTable{byEncoding: map[string]*sharedACL{acl.Open.Encoded(): open}, byID: map[int64]*sharedACL{}}
 }
 
 func (t *aclTable) acquire(encoded []byte) *sharedACL {
@@ -34,15 +35,27 @@ func (t *aclTable) acquire(encoded []byte) *sharedACL {
 		if shared = t.byEncoding[list.Encoded()]; shared == nil {
 			t.lastID++
 			shared = &sharedACL{List: list, id: t.lastID}
-			t.byEncoding[list.Encoded()] = shared
+			t.byEncoding[list.Encoded()], t.byID[shared.id] = shared, shared
 		}
 	}
 	shared.nodes++
 	return shared
 }
 
-func (t *aclTable) release(shared *sharedACL) {
+func (t *aclTable) list(id int64) *acl.List {
+	if id == openACLID {
+		return acl.Open
+	}
+	return t.byID[id].List
+}
+
+func (t *aclTable) release(id int64) {
+	if id == openACLID {
+		return
+	}
+	shared := t.byID[id]
 	if shared.nodes--; shared.nodes == 0 {
 		delete(t.byEncoding, shared.Encoded())
+		delete(t.byID, id)
 	}
 }

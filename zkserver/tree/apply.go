@@ -1,8 +1,11 @@
 package tree
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"understudy/zkserver/acl"
 	"understudy/zkserver/wire"
@@ -30,6 +33,8 @@ type Event struct {
 // Apply applies one committed transaction, header included, and keeps no
 // reference to it. After an error the tree must not be used.
 func (t *Tree) Apply(txn []byte) (*Result, error) {
+	t.changing.Lock()
+	defer t.changing.Unlock()
 	r := &t.result
 	r.Parts, r.Events = r.Parts[:0], r.Events[:0]
 	d := wire.NewDecoder(txn)
@@ -52,6 +57,7 @@ func (t *Tree) Apply(txn []byte) (*Result, error) {
 		return nil, fmt.Errorf("apply %v at zxid %#x: %w", r.Op, r.Zxid, err)
 	}
 	t.zxid = r.Zxid
+	t.renumber()
 	return r, nil
 }
 
@@ -96,10 +102,7 @@ func (t *Tree) applyPart(h Header, d *wire.Decoder) error {
 		if h.Op != wire.OpCreate {
 			part.Op = wire.OpCreate2
 		}
-		n := t.create(h, part.Path, c)
-		if fits = n != nil; fits {
-			part.Stat = n.Stat()
-		}
+		part.Stat, fits = t.create(h, part.Path, c)
 	case wire.OpDelete, wire.OpDeleteContainer:
 		part.Op = wire.OpDelete
 		fits = d.Err() != nil || t.delete(h, string(path))
@@ -107,16 +110,18 @@ func (t *Tree) applyPart(h Header, d *wire.Decoder) error {
 		data, version := d.Buffer(), d.Int32()
 		n := t.Get(path)
 		if fits = n != nil; fits && d.Err() == nil {
-			t.setData(h, n, data, version)
-			part.Data, part.Stat = n.data, n.Stat()
+			t.setData(h, cmp.Or(string(path), "/"), n, data, version)
+			if part.Stat = n.Stat(); h.Op == wire.OpReconfig {
+				part.Data = bytes.Clone(data)
+			}
 		}
 	case wire.OpSetACL:
 		list, version := d.RawACLs(), d.Int32()
 		n := t.Get(path)
 		if fits = n != nil; fits && d.Err() == nil {
-			t.preserve(n)
 			old := n.acl
-			n.acl, n.aversion = t.acls.acquire(list), version
+			n.acl, n.aversion = t.acls.acquire(list).id, version
+			t.update(n)
 			t.acls.release(old)
 			part.Stat = n.Stat()
 		}
@@ -155,75 +160,79 @@ func decodeCreation(h Header, d *wire.Decoder) creation {
 	return c
 }
 
-// create returns nil if the transaction does not fit the tree.
-func (t *Tree) create(h Header, path string, c creation) *Node {
-	parent := t.nodes[parentOf(path)]
-	if parent == nil {
-		return nil
+// create reports whether the transaction fits the tree.
+func (t *Tree) create(h Header, path string, c creation) (_ wire.Stat, fits bool) {
+	parentID := t.findText(parentOf(path))
+	if parentID == 0 {
+		return wire.Stat{}, false
 	}
-	if early := t.nodes[path]; early != nil {
+	if early := t.findText(path); early != 0 {
 		if !t.fuzzy || reserved(path) {
-			return nil
+			return wire.Stat{}, false
 		}
 		// The snapshot caught this node later on. The log rebuilds all of it.
-		t.removeSubtree(early, parent)
+		t.removeSubtree(path, early)
 	}
-	n := &Node{path: path, state: state{
-		data: cloneData(c.data), acl: t.acls.acquire(c.acl), owner: c.owner,
+	n := &Node{parent: parentID, state: state{
+		data: c.data, acl: t.acls.acquire(c.acl).id, owner: c.owner,
 		czxid: h.Zxid, mzxid: h.Zxid, pzxid: h.Zxid, ctime: h.TimeMillis, mtime: h.TimeMillis,
 	}}
-	t.order = append(t.order, n)
-	t.link(n, parent)
+	t.link(path, n)
 
-	t.preserve(parent)
+	parent := t.node(parentID)
 	if c.parentCreates == -1 {
 		parent.creates++
 	} else if c.parentCreates-parent.creates > 0 { // the counter may wrap
 		parent.creates = c.parentCreates
 	}
 	parent.pzxid = max(parent.pzxid, h.Zxid)
+	t.update(parent)
 
 	if subject, ok := quotaSubject(path, statsName); ok {
 		t.recount(subject)
+		n = t.node(n.id)
 	}
 	t.charge(path, 1, len(n.data))
 	t.result.Events = append(t.result.Events,
-		Event{wire.NodeCreated, path, n.ACL()}, Event{wire.NodeChildrenChanged, parent.path, parent.ACL()})
-	return n
+		Event{wire.NodeCreated, path, n.ACL()}, Event{wire.NodeChildrenChanged, parentOf(path), parent.ACL()})
+	return n.Stat(), true
 }
 
 // delete reports whether the transaction fits the tree.
 func (t *Tree) delete(h Header, path string) bool {
-	parent, n := t.nodes[parentOf(path)], t.nodes[path]
+	parent := t.node(t.findText(parentOf(path)))
 	if parent == nil || reserved(path) {
 		return false
 	}
-	t.preserve(parent)
 	parent.pzxid = max(parent.pzxid, h.Zxid)
+	t.update(parent)
+	n := t.node(t.findText(path))
 	if n == nil {
 		return false
 	}
 	t.result.Events = append(t.result.Events,
-		Event{wire.NodeDeleted, n.path, n.ACL()}, Event{wire.NodeChildrenChanged, parent.path, parent.ACL()})
+		Event{wire.NodeDeleted, path, n.ACL()}, Event{wire.NodeChildrenChanged, parentOf(path), parent.ACL()})
 	// A fuzzy snapshot can hold children of a later node at this path.
-	childless := n.children == nil
-	t.removeSubtree(n, parent)
+	childless := n.family() == nil
+	t.removeSubtree(path, n.id)
 	return childless
 }
 
-func (t *Tree) removeSubtree(n, parent *Node) {
-	for n.children != nil {
-		t.removeSubtree(n.children.nodes[0], n)
+func (t *Tree) removeSubtree(path string, id nodeID) {
+	if t.arena.isParent[id] {
+		for _, child := range slices.Collect(t.children(id)) {
+			t.removeSubtree(t.path(child), child)
+		}
 	}
-	size := len(n.data)
-	t.unlink(n, parent)
-	t.charge(n.path, -1, -size)
+	n := t.node(id)
+	t.unlink(path, n)
+	t.charge(path, -1, -len(n.data))
 }
 
-func (t *Tree) setData(h Header, n *Node, data []byte, version int32) {
+func (t *Tree) setData(h Header, path string, n *Node, data []byte, version int32) {
 	growth := len(data) - len(n.data)
-	t.replaceData(n, data)
 	n.version, n.mzxid, n.mtime = version, h.Zxid, h.TimeMillis
-	t.charge(n.path, 0, growth)
-	t.result.Events = append(t.result.Events, Event{wire.NodeDataChanged, n.path, n.ACL()})
+	t.replaceData(n, data)
+	t.charge(path, 0, growth)
+	t.result.Events = append(t.result.Events, Event{wire.NodeDataChanged, path, n.ACL()})
 }

@@ -1,8 +1,8 @@
 package tree
 
 import (
+	"bytes"
 	"hash/crc32"
-	"strings"
 
 	"understudy/zkserver/wire"
 )
@@ -12,10 +12,10 @@ import (
 func (t *Tree) Digest() (sum int64) {
 	var b []byte
 	for n := range t.Nodes() {
-		if strings.HasPrefix(n.path, systemPath+"/") {
+		if b = t.appendPath(b[:0], n.id); bytes.HasPrefix(b, []byte(systemPath+"/")) {
 			continue
 		}
-		b = append(append(b[:0], strings.TrimSuffix(n.path, "/")...), n.data...)
+		b = append(b, n.data...)
 		for _, v := range [...]int64{n.czxid, n.mzxid, n.pzxid, n.ctime, n.mtime} {
 			b = wire.AppendInt64(b, v)
 		}

@@ -175,7 +175,7 @@ func describe(t *Tree) string {
 	for n := range t.Nodes() {
 		names := wire.NewDecoder(n.AppendChildren(nil)).Strings()
 		slices.Sort(names)
-		lines = append(lines, fmt.Sprintf("%s %#v %v %+v %x %v %d", n.path, n.data, n.ACL().Entries(), n.Stat(), n.owner, names, n.Descendants()))
+		lines = append(lines, fmt.Sprintf("%s %#v %v %+v %x %v %d", n.Path(), n.data, n.ACL().Entries(), n.Stat(), n.owner, names, n.Descendants()))
 	}
 	for id, s := range t.Sessions() {
 		lines = append(lines, fmt.Sprintf("session %x %d", id, s.TimeoutMillis))
@@ -185,7 +185,7 @@ func describe(t *Tree) string {
 	}
 	slices.Sort(lines)
 	return fmt.Sprintf("%s\nzxid %d, %d nodes, %d bytes, %d lists, expirable %v, quotas %v",
-		strings.Join(lines, "\n"), t.zxid, t.Len(), t.DataBytes(), len(t.acls.byEncoding), t.expirable.sortedPaths(), t.quotas)
+		strings.Join(lines, "\n"), t.zxid, t.Len(), t.DataBytes(), len(t.acls.byEncoding), t.sortedPaths(t.expirable), t.quotas)
 }
 
 func save(t failer, s *Snapshot) []byte {

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"hash"
@@ -58,7 +59,9 @@ func (l *loader) load() error {
 		t.sessions[id] = Session{TimeoutMillis: d.Int32(), verifier: javaVerifier(id)}
 	}
 	l.readACLs()
-	l.readNodes()
+	if err := l.readNodes(); err != nil {
+		return err
+	}
 	if err := l.in.checkSeal(); err != nil {
 		return err
 	}
@@ -70,12 +73,9 @@ func (l *loader) load() error {
 	if _, err := io.Copy(io.Discard, l.in.r); err != nil {
 		return err
 	}
-	if err := l.linkNodes(); err != nil {
-		return err
-	}
 	t.addSystemNodes()
 	for _, list := range l.acls {
-		t.acls.release(list)
+		t.acls.release(list.id)
 	}
 	if fromJava {
 		for _, subject := range slices.Sorted(maps.Keys(t.quotas)) {
@@ -102,22 +102,41 @@ func (l *loader) readACLs() {
 	}
 }
 
-func (l *loader) readNodes() {
+func (l *loader) readNodes() error {
+	t := l.tree
+	var parent nodeID
+	var parentPath string
 	for {
 		path := string(l.in.buffer())
 		if path == "/" || l.in.short {
-			return
+			return nil
 		}
-		if path == "" {
-			path = "/"
+		path = cmp.Or(path, "/")
+		size := int(l.in.int32())
+		l.in.short = l.in.short || size < -1
+		d := wire.NewDecoder(l.in.next(max(size, 0) + storedStatSize))
+		if l.in.short {
+			return nil
 		}
-		n := &Node{path: path, state: state{data: cloneData(l.in.buffer())}}
-		d := wire.NewDecoder(l.in.next(storedStatSize))
-		n.acl = l.acl(d.Int64())
+		if parentOf(path) != parentPath {
+			parentPath = parentOf(path)
+			parent = t.findText(parentPath)
+		}
+		switch {
+		case t.findText(path) != 0:
+			return fmt.Errorf("node %.200q is listed twice", path)
+		case parent == 0 && path != "/":
+			return fmt.Errorf("node %.200q has no parent", path)
+		}
+		n := &Node{parent: parent}
+		if size != -1 {
+			n.data = d.Bytes(size)
+		}
+		n.acl = l.acl(d.Int64()).id
 		n.czxid, n.mzxid, n.ctime, n.mtime = d.Int64(), d.Int64(), d.Int64(), d.Int64()
 		n.version, n.creates, n.aversion = d.Int32(), d.Int32(), d.Int32()
 		n.owner, n.pzxid = d.Int64(), d.Int64()
-		l.tree.order = append(l.tree.order, n)
+		t.link(path, n)
 	}
 }
 
@@ -132,25 +151,6 @@ func (l *loader) acl(id int64) *sharedACL {
 	}
 	list.nodes++
 	return list
-}
-
-// linkNodes runs once the number of nodes is known, so the index never grows.
-func (l *loader) linkNodes() error {
-	t := l.tree
-	t.nodes = make(map[string]*Node, len(t.order))
-	var parent *Node
-	for i, n := range t.order {
-		if path := parentOf(n.path); parent == nil || parent.path != path {
-			parent = t.nodes[path]
-		}
-		if parent == nil && n.path != "/" {
-			return fmt.Errorf("node %q has no parent", n.path)
-		}
-		if t.link(n, parent); len(t.nodes) != i+1 {
-			return fmt.Errorf("node %q is listed twice", n.path)
-		}
-	}
-	return nil
 }
 
 func (l *loader) readExtension() error {

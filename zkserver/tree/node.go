@@ -1,8 +1,10 @@
 package tree
 
 import (
+	"iter"
 	"math"
-	"strings"
+	"runtime"
+	"slices"
 
 	"understudy/zkserver/acl"
 	"understudy/zkserver/wire"
@@ -18,53 +20,62 @@ const (
 func isTTL(owner int64) bool     { return owner&^maxTTLMillis == ttlOwner }
 func isSession(owner int64) bool { return owner != 0 && owner != containerOwner && !isTTL(owner) }
 
-// Node is a znode. What its methods return holds until the next Apply.
+// Node is a znode, unpacked from its record. It and what its methods return hold until the next Apply.
 type Node struct {
+	tree       *Tree
+	id, parent nodeID
+	suffix     []byte // what its path adds to its parent's; the root's counts as empty
 	state
-	path     string
-	children *family // nil while there are none, as for most nodes
-	birth    uint64  // rises along Tree.order
 }
 
-// family is the children of one node.
-type family struct {
-	nodes       []*Node
-	above       *family // the one that their parent is in
-	descendants int     // of their parent
-}
-
-func (f *family) count(change int) {
-	for ; f != nil; f = f.above {
-		f.descendants += change
-	}
-}
-
-// state is the part of a node that a snapshot records. Call Tree.preserve
-// before changing it.
+// state is what a snapshot records of a node, beside its path.
 type state struct {
 	data                []byte
-	acl                 *sharedACL // nil once deleted
+	acl                 int64 // an id in the aclTable
 	czxid, mzxid, pzxid int64
 	ctime, mtime        int64
 	owner               int64
 	version, aversion   int32
 	creates             int32 // the stored cversion, which counts creates only
-	slot                int32 // index among its siblings; here only to fill the padding
 }
 
-func (s *state) alive() bool { return s.acl != nil }
+// family is the children of one node. Most nodes have none, and no family.
+type family struct {
+	ids         []nodeID // by birth; deleted ones stay until they are half
+	size        int
+	above       *family // the one that their parent is in
+	descendants int     // of their parent
+}
+
+func (f *family) count(change int) {
+	for f.size += change; f != nil; f = f.above {
+		f.descendants += change
+	}
+}
 
 // Path returns the node's full path.
-func (n *Node) Path() string { return n.path }
+func (n *Node) Path() string { return n.tree.path(n.id) }
 
 // Data returns the node's value, nil for null.
 func (n *Node) Data() []byte { return n.data }
 
 // ACL returns the node's access control list.
-func (n *Node) ACL() *acl.List { return n.acl.List }
+func (n *Node) ACL() *acl.List { return n.tree.acls.list(n.acl) }
 
 // NumChildren returns the number of children.
-func (n *Node) NumChildren() int { return len(n.childNodes()) }
+func (n *Node) NumChildren() int {
+	if f := n.family(); f != nil {
+		return f.size
+	}
+	return 0
+}
+
+func (n *Node) family() *family {
+	if !n.tree.arena.isParent[n.id] {
+		return nil
+	}
+	return n.tree.families[n.id]
+}
 
 // Stat returns the node's metadata as clients see it.
 func (n *Node) Stat() wire.Stat {
@@ -80,62 +91,80 @@ func (n *Node) Stat() wire.Stat {
 	return stat
 }
 
-// AppendChildren appends the children's names as a jute vector, in no set order.
+// AppendChildren appends the children's names as a jute vector, oldest first.
 func (n *Node) AppendChildren(b []byte) []byte {
-	prefix := len(strings.TrimSuffix(n.path, "/")) + 1
-	b = wire.AppendInt32(b, int32(n.NumChildren()))
-	for _, child := range n.childNodes() {
-		b = wire.AppendString(b, child.path[prefix:])
+	f, t := n.family(), n.tree
+	if f == nil {
+		return wire.AppendInt32(b, 0)
+	}
+	b = wire.AppendInt32(b, int32(f.size))
+	var records [64][]byte
+	for ids := range slices.Chunk(f.ids, len(records)) {
+		// Siblings lie far apart. This short loop has the CPU fetch many of them at once.
+		count, touched := 0, byte(0)
+		for _, id := range ids {
+			if t.arena.has(id) {
+				record := t.arena.record(id)
+				records[count], count, touched = record, count+1, touched|record[idBytes]
+			}
+		}
+		runtime.KeepAlive(touched)
+		for _, record := range records[:count] {
+			suffix, _ := cutSuffix(record)
+			b = wire.AppendBuffer(b, suffix[1:])
+		}
 	}
 	return b
 }
 
 // Descendants counts the nodes below n.
 func (n *Node) Descendants() int {
-	if n.children == nil {
-		return 0
+	if f := n.family(); f != nil {
+		return f.descendants
 	}
-	return n.children.descendants
+	return 0
 }
 
-// usage totals the subtree, n included.
-func (n *Node) usage() (count, bytes int64) {
-	count, bytes = 1, int64(len(n.data))
-	for _, child := range n.childNodes() {
-		c, b := child.usage()
+// usage totals a subtree, its top included.
+func (t *Tree) usage(id nodeID) (count, bytes int64) {
+	count, bytes = 1, int64(len(t.node(id).data))
+	for child := range t.children(id) {
+		c, b := t.usage(child)
 		count, bytes = count+c, bytes+b
 	}
 	return count, bytes
 }
 
-func (n *Node) childNodes() []*Node {
-	if n.children == nil {
-		return nil
-	}
-	return n.children.nodes
-}
-
-func (t *Tree) addChild(n, child *Node) {
-	if n.children == nil {
-		n.children = new(family)
-		if parent := t.nodes[parentOf(n.path)]; parent != nil {
-			n.children.above = parent.children
+func (t *Tree) children(id nodeID) iter.Seq[nodeID] {
+	return func(yield func(nodeID) bool) {
+		if f := t.families[id]; f != nil {
+			for _, child := range f.ids {
+				if t.arena.has(child) && !yield(child) {
+					return
+				}
+			}
 		}
 	}
-	child.slot = int32(len(n.children.nodes))
-	n.children.nodes = append(n.children.nodes, child)
-	n.children.count(1)
 }
 
-func (n *Node) removeChild(child *Node) {
-	children := n.children.nodes
-	last := len(children) - 1
-	children[child.slot] = children[last]
-	children[child.slot].slot = child.slot
-	children[last] = nil
-	n.children.nodes = children[:last]
-	n.children.count(-1)
-	if last == 0 {
-		n.children = nil
+func (t *Tree) addChild(parent, child nodeID) {
+	f := t.families[parent]
+	if f == nil {
+		grandparent, _, _ := t.head(parent)
+		f = &family{above: t.families[grandparent]}
+		t.families[parent], t.arena.isParent[parent] = f, true
+	}
+	f.ids = append(f.ids, child)
+	f.count(1)
+}
+
+// childRemoved follows a child's removal from the arena.
+func (t *Tree) childRemoved(parent nodeID) {
+	f := t.families[parent]
+	if f.count(-1); f.size == 0 {
+		delete(t.families, parent)
+		t.arena.isParent[parent] = false
+	} else if len(f.ids) > 2*f.size+8 {
+		f.ids = slices.AppendSeq(make([]nodeID, 0, f.size), t.children(parent))
 	}
 }

@@ -27,12 +27,9 @@ func (s summary) expired(nowMillis, neverUsedMillis int64) bool {
 	}
 }
 
-func (n *Node) summary() summary {
-	if n == nil {
-		return summary{}
-	}
+func (n *Node) summary(path string) summary {
 	return summary{
-		path: n.path, acl: n.ACL(), owner: n.owner, mtime: n.mtime, version: n.version, aversion: n.aversion,
+		path: path, acl: n.ACL(), owner: n.owner, mtime: n.mtime, version: n.version, aversion: n.aversion,
 		creates: n.creates, children: int32(n.NumChildren()), size: len(n.data),
 	}
 }
@@ -126,7 +123,10 @@ func (p *Preparer) node(path []byte) summary {
 	if c := p.nodes.latest[string(path)]; c != nil {
 		return c.value
 	}
-	return p.tree.nodes[string(path)].summary()
+	if id := p.tree.find(path); id != 0 {
+		return p.tree.node(id).summary(string(path))
+	}
+	return summary{}
 }
 
 func (p *Preparer) session(id int64) pendingSession {

@@ -192,8 +192,8 @@ func (p *Preparer) closeSession(session pendingSession) bool {
 			owned++
 		}
 	}
-	for n := range p.tree.ephemerals[id] {
-		remove(n.path)
+	for owned := range p.tree.ephemerals[id] {
+		remove(p.tree.path(owned))
 	}
 	for _, n := range session.created {
 		remove(n.path)

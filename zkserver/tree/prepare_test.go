@@ -82,7 +82,9 @@ func TestStatsAndSequences(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 
-	l.node("/q").creates = 1<<31 - 1
+	worn := l.node("/q")
+	worn.creates = 1<<31 - 1
+	l.tree.update(worn)
 	for _, want := range []string{"/q/2147483647", "/q/-2147483648", "/q/-2147483647"} {
 		if got := l.expect(wire.OK, create("/q/", "", wire.PersistentSequential)).Parts[0].Path; got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -231,8 +233,8 @@ func TestPipeliningChangesNoTransaction(t *testing.T) {
 				t.Fatalf("request %d became\n%q, not\n%q", i, pipelined.log[len(pipelined.log)-1], serial.log[len(serial.log)-1])
 			}
 			for n := range serial.tree.Nodes() {
-				if count, _ := n.usage(); n.Descendants() != int(count)-1 {
-					t.Fatalf("%s counts %d of its %d descendants", n.path, n.Descendants(), count-1)
+				if count, _ := serial.tree.usage(n.id); n.Descendants() != int(count)-1 {
+					t.Fatalf("%s counts %d of its %d descendants", n.Path(), n.Descendants(), count-1)
 				}
 			}
 			for _, owner := range serial.tree.EphemeralOwners() {

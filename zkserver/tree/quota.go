@@ -54,16 +54,16 @@ func parseQuota(data []byte) quotaFigures {
 }
 
 // quotaOver returns the nearest path at or above path that has a quota, and its stats node.
-func (t *Tree) quotaOver(path string) (subject string, stats *Node) {
+func (t *Tree) quotaOver(path string) (subject string, stats nodeID) {
 	if len(t.quotas) == 0 {
-		return "", nil
+		return "", 0
 	}
 	for ; len(path) > 1; path = parentOf(path) {
 		if t.quotas[path] {
-			return path, t.nodes[quotaPath+path+statsName]
+			return path, t.findText(quotaPath + path + statsName)
 		}
 	}
-	return "", nil
+	return "", 0
 }
 
 // charge adds a change at path to the stats of the quota over it.
@@ -71,36 +71,36 @@ func (t *Tree) charge(path string, count, bytes int) {
 	if count == 0 && bytes == 0 {
 		return
 	}
-	if _, stats := t.quotaOver(path); stats != nil {
-		used := parseQuota(stats.data)
+	if _, stats := t.quotaOver(path); stats != 0 {
+		used := parseQuota(t.node(stats).data)
 		t.setUsage(stats, used.count+int64(count), used.bytes+int64(bytes))
 	}
 }
 
 func (t *Tree) recount(subject string) {
-	stats := t.nodes[quotaPath+subject+statsName]
-	if stats == nil {
+	stats := t.findText(quotaPath + subject + statsName)
+	if stats == 0 {
 		return
 	}
 	var count, bytes int64
-	if n := t.nodes[subject]; n != nil {
-		count, bytes = n.usage()
+	if id := t.findText(subject); id != 0 {
+		count, bytes = t.usage(id)
 	}
 	t.setUsage(stats, count, bytes)
 }
 
-func (t *Tree) setUsage(stats *Node, count, bytes int64) {
-	t.replaceData(stats, fmt.Appendf(nil, "count=%d,bytes=%d", count, bytes))
+func (t *Tree) setUsage(stats nodeID, count, bytes int64) {
+	t.replaceData(t.node(stats), fmt.Appendf(nil, "count=%d,bytes=%d", count, bytes))
 }
 
 // exceedsQuota says which limits a change at path would pass. Like stock, it
 // looks at committed usage only.
 func (t *Tree) exceedsQuota(path string, count, bytes int) (subject string, soft, hard bool) {
 	subject, stats := t.quotaOver(path)
-	if stats == nil {
+	if stats == 0 {
 		return "", false, false
 	}
-	limits, used := parseQuota(t.nodes[quotaPath+subject+limitsName].data), parseQuota(stats.data)
+	limits, used := parseQuota(t.node(t.findText(quotaPath+subject+limitsName)).data), parseQuota(t.node(stats).data)
 	passes := func(countLimit, byteLimit int64) bool {
 		return count != 0 && countLimit >= 0 && used.count+int64(count) > countLimit ||
 			bytes != 0 && byteLimit >= 0 && used.bytes+int64(bytes) > byteLimit

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"understudy/zkserver/wire"
@@ -45,41 +44,36 @@ type Snapshot struct {
 	fuzzy    bool
 	sessions map[int64]Session
 	acls     []*sharedACL
-	order    []*Node
-	births   uint64 // nodes born later are not in order
 	closed   atomic.Bool
 
-	mu        sync.Mutex
-	preserved map[*Node]state
-	written   uint64 // the birth of the last node written
+	tree *Tree
+	// These are under Tree.changing. The nodes from next up to end are still to be written.
+	next, end nodeID
+	preserved map[nodeID][]byte // as the file is to have them
 }
 
 // Snapshot captures the tree. Write the result once, from any goroutine, and close it.
 func (t *Tree) Snapshot() *Snapshot {
 	s := &Snapshot{
-		zxid: t.zxid, fuzzy: t.fuzzy, sessions: maps.Clone(t.sessions), order: t.order, births: t.births,
-		acls: slices.Collect(maps.Values(t.acls.byEncoding)), preserved: make(map[*Node]state),
+		zxid: t.zxid, fuzzy: t.fuzzy, sessions: maps.Clone(t.sessions), tree: t, next: rootID, end: t.arena.nextID(),
+		acls: slices.Collect(maps.Values(t.acls.byEncoding)), preserved: make(map[nodeID][]byte),
 	}
 	t.dropClosedSnapshots()
 	t.snapshots = append(t.snapshots, s)
 	return s
 }
 
-// preserve must precede every change to n's state.
-func (t *Tree) preserve(n *Node) {
+// preserve must precede every change to a node's record.
+func (t *Tree) preserve(id nodeID) {
 	if len(t.snapshots) == 0 {
 		return
 	}
 	t.dropClosedSnapshots()
 	for _, s := range t.snapshots {
-		if n.birth > s.births {
-			continue
+		if id >= s.next && id < s.end && s.preserved[id] == nil {
+			n := t.node(id)
+			s.preserved[id] = n.appendStored(make([]byte, 0, len(n.data)+storedStatSize+64))
 		}
-		s.mu.Lock()
-		if _, done := s.preserved[n]; !done && n.birth > s.written {
-			s.preserved[n] = n.state
-		}
-		s.mu.Unlock()
 	}
 }
 
@@ -115,8 +109,8 @@ func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 		b = append(wire.AppendInt64(b, list.id), list.Encoded()...)
 	}
 
-	for rest := s.order; len(rest) > 0 && out.err == nil; {
-		b, rest = s.appendNodes(b, rest)
+	for more := true; more && out.err == nil; {
+		b, more = s.appendNodes(b)
 		b = out.flush(b)
 	}
 	b = out.seal(wire.AppendString(b, "/"))
@@ -136,35 +130,32 @@ func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 }
 
 // appendNodes encodes about one chunk, which is the longest that a write waits for a snapshot.
-func (s *Snapshot) appendNodes(b []byte, nodes []*Node) (_ []byte, rest []*Node) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for ; len(nodes) > 0 && len(b) < chunkBytes; nodes = nodes[1:] {
-		n := nodes[0]
-		if old, changed := s.preserved[n]; changed {
-			b = old.appendRecord(b, n.path)
-			delete(s.preserved, n)
-		} else {
-			b = n.appendRecord(b, n.path)
+func (s *Snapshot) appendNodes(b []byte) (_ []byte, more bool) {
+	t := s.tree
+	t.changing.Lock()
+	defer t.changing.Unlock()
+	for stop := min(s.end, s.next+chunkBytes/16); s.next < stop && len(b) < chunkBytes; s.next++ {
+		if old, changed := s.preserved[s.next]; changed {
+			b = append(b, old...)
+			delete(s.preserved, s.next)
+		} else if t.arena.has(s.next) {
+			b = t.node(s.next).appendStored(b)
 		}
-		s.written = n.birth
 	}
-	return b, nodes
+	return b, s.next < s.end
 }
 
-func (s *state) appendRecord(b []byte, path string) []byte {
-	if !s.alive() {
-		return b
-	}
-	if path == "/" {
-		path = ""
-	}
-	b = wire.AppendBuffer(wire.AppendString(b, path), s.data)
-	for _, v := range [...]int64{s.acl.id, s.czxid, s.mzxid, s.ctime, s.mtime} {
+// appendStored appends the node as a snapshot holds it.
+func (n *Node) appendStored(b []byte) []byte {
+	b, path := wire.BeginFrame(b)
+	b = n.tree.appendPath(b, n.id)
+	wire.EndFrame(b, path)
+	b = wire.AppendBuffer(b, n.data)
+	for _, v := range [...]int64{n.acl, n.czxid, n.mzxid, n.ctime, n.mtime} {
 		b = wire.AppendInt64(b, v)
 	}
-	b = wire.AppendInt32(wire.AppendInt32(wire.AppendInt32(b, s.version), s.creates), s.aversion)
-	return wire.AppendInt64(wire.AppendInt64(b, s.owner), s.pzxid)
+	b = wire.AppendInt32(wire.AppendInt32(wire.AppendInt32(b, n.version), n.creates), n.aversion)
+	return wire.AppendInt64(wire.AppendInt64(b, n.owner), n.pzxid)
 }
 
 // sealingWriter keeps the running checksum and the first error.

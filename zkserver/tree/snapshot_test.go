@@ -69,9 +69,6 @@ func TestWritesGoOnWhileASnapshotIsWritten(t *testing.T) {
 		t.Fatal(err)
 	}
 	sameTree(t, load(t, file.Bytes(), s.Zxid()), want)
-	if len(l.tree.order) >= nodes {
-		t.Errorf("%d entries are kept for %d nodes", len(l.tree.order), l.tree.Len())
-	}
 }
 
 // javaSnapshot walks the tree as Java does, calling between before each step.
@@ -92,10 +89,10 @@ func javaSnapshot(tree *Tree, between func()) []byte {
 	var walk func(path string)
 	walk = func(path string) {
 		between()
-		if n := tree.nodes[path]; n != nil {
-			b = n.appendRecord(b, path)
-			for _, child := range slices.Clone(n.childNodes()) {
-				walk(child.path)
+		if n := tree.Get([]byte(path)); n != nil {
+			b = n.appendStored(b)
+			for _, name := range wire.NewDecoder(n.AppendChildren(nil)).Strings() {
+				walk(strings.TrimSuffix(path, "/") + "/" + name)
 			}
 		}
 	}

@@ -8,14 +8,16 @@
 //
 // One goroutine at a time may call Apply, SetConfig, Snapshot or a Preparer.
 // Readers need excluding only from Apply and SetConfig. A Snapshot is written
-// out with no lock at all.
+// out with no lock of the caller's.
 package tree
 
 import (
+	"hash/maphash"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"understudy/zkserver/acl"
 	"understudy/zkserver/wire"
@@ -30,12 +32,14 @@ const (
 
 // Tree is the state after one zxid.
 type Tree struct {
-	zxid  int64
-	nodes map[string]*Node
-	// order lists nodes by birth, hence parents first. Deleted ones stay until
-	// they are half of it, and no entry is overwritten: snapshots share it.
-	order  []*Node
-	births uint64
+	// changing keeps a snapshot's writer out while nodes change.
+	changing sync.Mutex
+
+	zxid     int64
+	arena    arena
+	index    index // of all but the root
+	families map[nodeID]*family
+	count    int
 
 	acls       aclTable
 	sessions   map[int64]Session
@@ -47,18 +51,19 @@ type Tree struct {
 	// fuzzy is set on a tree that came from a Java snapshot, which may already
 	// hold parts of the transactions that follow it. The first session that we
 	// open comes after all of those, and clears it.
-	fuzzy     bool
-	snapshots []*Snapshot
-	result    Result
+	fuzzy      bool
+	snapshots  []*Snapshot
+	result     Result
+	pathBuffer []byte // link's
 }
 
-type nodeSet map[*Node]struct{}
+type nodeSet map[nodeID]struct{}
 
 // sortedPaths keeps map order out of results.
-func (s nodeSet) sortedPaths() []string {
+func (t *Tree) sortedPaths(s nodeSet) []string {
 	paths := make([]string, 0, len(s))
-	for n := range s {
-		paths = append(paths, n.path)
+	for id := range s {
+		paths = append(paths, t.path(id))
 	}
 	slices.Sort(paths)
 	return paths
@@ -72,31 +77,33 @@ func New() *Tree {
 }
 
 func newBare() *Tree {
-	return &Tree{
-		nodes:      make(map[string]*Node),
+	t := &Tree{
+		index:      index{seed: maphash.MakeSeed()},
+		families:   make(map[nodeID]*family),
 		acls:       newACLTable(),
 		sessions:   make(map[int64]Session),
 		ephemerals: make(map[int64]nodeSet),
 		expirable:  make(nodeSet),
 		quotas:     make(map[string]bool),
 	}
+	t.arena.newID() // 0
+	return t
 }
 
 // addSystemNodes adds those that are missing: 3.4 had no config node.
 func (t *Tree) addSystemNodes() {
 	for _, path := range []string{"/", systemPath, quotaPath, ConfigPath} {
-		if t.nodes[path] != nil {
+		if t.findText(path) != 0 {
 			continue
 		}
-		n := &Node{path: path, state: state{data: []byte{}}}
+		n := &Node{parent: t.findText(parentOf(path)), state: state{data: []byte{}}}
 		list := acl.Open
 		if path == ConfigPath {
 			list = acl.New([]wire.ACL{{Perms: wire.PermRead, Scheme: acl.World, ID: "anyone"}})
 			n.aversion = -1
 		}
-		n.acl = t.acls.acquire([]byte(list.Encoded()))
-		t.order = append(t.order, n)
-		t.link(n, t.nodes[parentOf(path)])
+		n.acl = t.acls.acquire([]byte(list.Encoded())).id
+		t.link(path, n)
 	}
 }
 
@@ -104,24 +111,27 @@ func (t *Tree) addSystemNodes() {
 func (t *Tree) Zxid() int64 { return t.zxid }
 
 // Get returns the node at path, or nil. As in stock, "" is the root too.
-func (t *Tree) Get(path []byte) *Node {
+func (t *Tree) Get(path []byte) *Node { return t.get(path, new(Node)) }
+
+func (t *Tree) get(path []byte, n *Node) *Node {
 	if len(path) == 0 {
-		return t.nodes["/"]
+		return t.decode(rootID, n)
 	}
-	return t.nodes[string(path)]
+	return t.decode(t.find(path), n)
 }
 
 // Len returns the number of nodes.
-func (t *Tree) Len() int { return len(t.nodes) }
+func (t *Tree) Len() int { return t.count }
 
 // DataBytes returns the total size of paths and data.
 func (t *Tree) DataBytes() int64 { return t.dataBytes }
 
-// Nodes yields every node, parents first.
+// Nodes yields every node, parents first. Each holds until the next.
 func (t *Tree) Nodes() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
-		for _, n := range t.order {
-			if n.alive() && !yield(n) {
+		n := new(Node)
+		for id := rootID; id < t.arena.nextID(); id++ {
+			if *n = (Node{}); t.arena.has(id) && !yield(t.decode(id, n)) {
 				return
 			}
 		}
@@ -129,7 +139,7 @@ func (t *Tree) Nodes() iter.Seq[*Node] {
 }
 
 // Ephemerals returns the paths that a session owns, sorted.
-func (t *Tree) Ephemerals(session int64) []string { return t.ephemerals[session].sortedPaths() }
+func (t *Tree) Ephemerals(session int64) []string { return t.sortedPaths(t.ephemerals[session]) }
 
 // EphemeralCount returns the number of ephemeral nodes.
 func (t *Tree) EphemeralCount() (count int) {
@@ -146,86 +156,85 @@ func (t *Tree) EphemeralOwners() []int64 { return slices.Sorted(maps.Keys(t.ephe
 // Expired returns the containers and TTL nodes that are due for deletion, sorted.
 func (t *Tree) Expired(nowMillis, neverUsedMillis int64) []string {
 	due := make(nodeSet)
-	for n := range t.expirable {
-		if n.summary().expired(nowMillis, neverUsedMillis) {
-			due[n] = struct{}{}
+	for id := range t.expirable {
+		if t.node(id).summary("").expired(nowMillis, neverUsedMillis) {
+			due[id] = struct{}{}
 		}
 	}
-	return due.sortedPaths()
+	return t.sortedPaths(due)
 }
 
 // SetConfig shows the membership that a member starts with in the config node.
 // Later memberships arrive as transactions.
 func (t *Tree) SetConfig(text []byte, version int64) {
-	n := t.nodes[ConfigPath]
-	t.replaceData(n, text)
+	t.changing.Lock()
+	defer t.changing.Unlock()
+	n := t.node(t.findText(ConfigPath))
 	n.version, n.mzxid = -1, version
+	t.replaceData(n, text)
 }
 
-// link indexes n, which is already in t.order.
-func (t *Tree) link(n, parent *Node) {
-	t.births++
-	n.birth = t.births
-	t.nodes[n.path] = n
-	t.dataBytes += int64(len(n.path) + len(n.data))
-	if parent != nil {
-		t.addChild(parent, n)
+// link adds n, of which the parent and state are set, at a path that is free.
+func (t *Tree) link(path string, n *Node) {
+	n.tree, n.id = t, t.arena.newID()
+	if n.id != rootID {
+		t.pathBuffer = append(t.pathBuffer[:0], path...)
+		if n.suffix = t.pathBuffer; n.parent != rootID {
+			n.suffix = n.suffix[len(parentOf(path)):]
+		}
+		t.index.add(t.pathBuffer, n.id)
+		t.addChild(n.parent, n.id)
 	}
+	t.store(n)
+	t.count++
+	t.dataBytes += int64(len(path) + len(n.data))
 	switch {
 	case isSession(n.owner):
 		if t.ephemerals[n.owner] == nil {
 			t.ephemerals[n.owner] = make(nodeSet)
 		}
-		t.ephemerals[n.owner][n] = struct{}{}
+		t.ephemerals[n.owner][n.id] = struct{}{}
 	case n.owner != 0:
-		t.expirable[n] = struct{}{}
+		t.expirable[n.id] = struct{}{}
 	}
-	if subject, ok := quotaSubject(n.path, limitsName); ok {
+	if subject, ok := quotaSubject(path, limitsName); ok {
 		t.quotas[subject] = true
 	}
 }
 
 // unlink removes a childless node.
-func (t *Tree) unlink(n, parent *Node) {
-	t.preserve(n)
-	delete(t.nodes, n.path)
-	t.dataBytes -= int64(len(n.path) + len(n.data))
-	parent.removeChild(n)
+func (t *Tree) unlink(path string, n *Node) {
+	t.preserve(n.id)
+	t.index.remove([]byte(path), n.id)
+	t.arena.remove(n.id)
+	t.childRemoved(n.parent)
+	t.count--
+	t.dataBytes -= int64(len(path) + len(n.data))
 	switch {
 	case isSession(n.owner):
-		if delete(t.ephemerals[n.owner], n); len(t.ephemerals[n.owner]) == 0 {
+		if delete(t.ephemerals[n.owner], n.id); len(t.ephemerals[n.owner]) == 0 {
 			delete(t.ephemerals, n.owner)
 		}
 	case n.owner != 0:
-		delete(t.expirable, n)
+		delete(t.expirable, n.id)
 	}
-	if subject, ok := quotaSubject(n.path, limitsName); ok {
+	if subject, ok := quotaSubject(path, limitsName); ok {
 		delete(t.quotas, subject)
 	}
 	t.acls.release(n.acl)
-	n.state = state{}
-	if len(t.order) > 2*len(t.nodes)+64 {
-		t.order = slices.AppendSeq(make([]*Node, 0, 2*len(t.nodes)), t.Nodes())
-	}
 }
 
-// replaceData copies data into n, over the old value where nothing else holds that.
+// update stores the changes to n, which was unpacked since any node last changed.
+func (t *Tree) update(n *Node) {
+	t.preserve(n.id)
+	t.store(n)
+}
+
+// replaceData is update with a new value.
 func (t *Tree) replaceData(n *Node, data []byte) {
-	t.preserve(n)
 	t.dataBytes += int64(len(data) - len(n.data))
-	if room := cap(n.data); len(t.snapshots) == 0 && len(data) <= room && len(data) > room/2 {
-		n.data = append(n.data[:0], data...)
-	} else {
-		n.data = cloneData(data)
-	}
-}
-
-// cloneData keeps null and empty distinct, and never pins the caller's buffer.
-func cloneData(data []byte) []byte {
-	if data == nil {
-		return nil
-	}
-	return append([]byte{}, data...)
+	n.data = data
+	t.update(n)
 }
 
 // parentOf returns "" for the root.

@@ -33,9 +33,13 @@ type generator struct {
 }
 
 func newGenerator(r *run, e *ensemble.Ensemble) *generator {
+	return generatorWith(r, e, client.Options{Timeout: 40 * time.Second})
+}
+
+func generatorWith(r *run, e *ensemble.Ensemble, o client.Options) *generator {
 	g := &generator{r: r, e: e}
 	for i := range connections {
-		g.conns = append(g.conns, e.Members[i%len(e.Members)].Connect(client.Options{Timeout: 40 * time.Second}))
+		g.conns = append(g.conns, e.Members[i%len(e.Members)].Connect(o))
 	}
 	return g
 }

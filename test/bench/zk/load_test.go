@@ -72,13 +72,7 @@ func TestLoad(t *testing.T) {
 		g := newGenerator(r, r.start(ensemble.Options{Settings: []string{"initLimit=60"}}))
 		g.create("/keys")
 		g.sendAll(func(n int) wire.MultiPart { return createPart(key(n)) }, keys)
-		// The JIT compiler needs this long; ours gets the same unless it runs alone.
-		warmUp := sized(15*time.Second, 3*time.Second)
-		if *oursOnly {
-			warmUp = time.Second / 2
-		}
-		g.drive(writes, inFlight, 1<<62, warmUp)
-		g.drive(mixed, inFlight, 1<<62, warmUp/2)
+		g.warmUp()
 
 		for _, c := range []struct {
 			name string
@@ -101,6 +95,16 @@ func TestLoad(t *testing.T) {
 			}
 		}
 	})
+}
+
+func (g *generator) warmUp() {
+	// The JIT compiler needs this long; ours gets the same unless it runs alone.
+	warmUp := sized(15*time.Second, 3*time.Second)
+	if *oursOnly {
+		warmUp = time.Second / 2
+	}
+	g.drive(writes, inFlight, 1<<62, warmUp)
+	g.drive(mixed, inFlight, 1<<62, warmUp/2)
 }
 
 func (g *generator) headline(what string, next workload) {

@@ -82,24 +82,30 @@ func writeThrough(r *run, m *ensemble.Member, fault func()) (pause time.Duration
 	return pause, disconnected
 }
 
+// fill takes the number of nodes below the keys from have to want.
+func (g *generator) fill(have, want int) {
+	const perMulti = 10
+	g.sendAll(func(n int) wire.MultiPart {
+		var parts wire.MultiRequest
+		for i := range perMulti {
+			parts = append(parts, createPart(fmt.Sprintf("%s/node-%d", key(n), have+n*perMulti+i)))
+		}
+		return wire.MultiPart{Op: wire.OpMulti, Body: parts}
+	}, (want-have)/perMulti)
+}
+
 // TestRestart times a whole ensemble from the start of its processes until each member has served a write.
 func TestRestart(t *testing.T) {
 	sideBySide(t, func(r *run) {
-		const perMulti = 10
 		e := r.start(ensemble.Options{Settings: []string{"initLimit=60"}})
 		g := newGenerator(r, e)
 		g.create("/keys")
 		g.sendAll(func(n int) wire.MultiPart { return createPart(key(n)) }, keys)
 		have := 0
 		for _, nodes := range []int{sized(100_000, 10_000), sized(1_000_000, 100_000)} {
-			newGenerator(r, e).sendAll(func(n int) wire.MultiPart {
-				var parts wire.MultiRequest
-				for i := range perMulti {
-					parts = append(parts, createPart(fmt.Sprintf("%s/node-%d", key(n), have+n*perMulti+i)))
-				}
-				return wire.MultiPart{Op: wire.OpMulti, Body: parts}
-			}, (nodes-have)/perMulti)
+			newGenerator(r, e).fill(have, nodes)
 			have = nodes
+			r.add(figure{what: fmt.Sprintf("Resident memory of a member that has taken %d znodes", nodes), unit: "MB", value: residentMB(e), target: 5})
 
 			var times []time.Duration
 			for range sized(3, 1) {
@@ -116,7 +122,7 @@ func TestRestart(t *testing.T) {
 				r.Fatalf("%d nodes came back, want %d (%v)", got, keys+nodes, err)
 			}
 			r.add(figure{what: fmt.Sprintf("Restart with %d znodes", nodes), unit: "ms", value: millis(stock.Median(times))})
-			r.add(figure{what: "Resident memory of a member after it", unit: "MB", value: residentMB(e)})
+			r.add(figure{what: "Resident memory of a member after it", unit: "MB", value: residentMB(e), target: 5})
 		}
 	})
 }
