@@ -3,12 +3,14 @@ package admin
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"understudy/internal/ha"
+	"understudy/test/stock"
 )
 
 func TestManualFailoverWhenThingsGoWrong(t *testing.T) {
@@ -148,9 +150,13 @@ func TestEachNameNodeGetsOneLine(t *testing.T) {
 func TestNothingIsForcedOrInsecureByAccident(t *testing.T) {
 	c := newFakeCluster(t, 2)
 	t.Setenv("UNDERSTUDY_FORCEFENCE", "true")
+	krb5 := filepath.Join(t.TempDir(), "krb5.conf")
+	stock.WriteFile(t, krb5, "[libdefaults]\ndefault_realm = EXAMPLE.TEST\n")
+	t.Setenv("KRB5_CONFIG", krb5)
+	t.Setenv("KRB5CCNAME", filepath.Join(t.TempDir(), "absent"))
 	code, _, stderr := haadmin(t, "-D hadoop.security.authentication=kerberos -failover nn1 nn2")
-	if roles, _ := c.outcome(); code != exitBadConfig || roles != "as" || !strings.Contains(stderr, "hadoop.security.authentication") {
-		t.Errorf("with Kerberos: exit %d, roles %s: %s", code, roles, stderr)
+	if roles, _ := c.outcome(); code != exitFailed || roles != "as" || !strings.Contains(stderr, "kinit") {
+		t.Errorf("with Kerberos and no ticket: exit %d, roles %s: %s", code, roles, stderr)
 	}
 	code, _, stderr = haadmin(t, "-failover nn1 nn2")
 	if roles, fenced := c.outcome(); code != exitOK || roles != "sa" || fenced != "" {
