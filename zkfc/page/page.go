@@ -23,8 +23,6 @@ const (
 	loopTimeout = 2 * time.Second
 	// historyTimeout is how long ZooKeeper gets before we make do with what we remember.
 	historyTimeout = 1500 * time.Millisecond
-	// requestTimeout frees the connection of a client that stalls.
-	requestTimeout = 30 * time.Second
 )
 
 // Controller is what the page shows. Its functions return soon after their contexts end.
@@ -86,8 +84,6 @@ func (p *Page) Handler(guard func(http.Handler) http.Handler) http.Handler {
 		routes.HandleFunc(method+" /active", p.probe(isActive))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		conn, deadline := http.NewResponseController(w), time.Now().Add(requestTimeout)
-		_, _ = conn.SetReadDeadline(deadline), conn.SetWriteDeadline(deadline)
 		header := w.Header()
 		header.Set("Cache-Control", "private, no-cache")
 		header.Set("Content-Security-Policy", denyAll)

@@ -20,7 +20,13 @@ import (
 	"golang.org/x/time/rate"
 )
 
-const maxConnections = 256
+const (
+	maxConnections = 256
+	// readTimeout covers a whole request, since net/http waits for a body that no handler wants.
+	readTimeout  = 10 * time.Second
+	writeTimeout = 30 * time.Second
+	idleTimeout  = 30 * time.Second
+)
 
 // Metrics serves own, with the process's and the Go runtime's figures, in
 // Prometheus's format.
@@ -32,7 +38,7 @@ func Metrics(own ...prometheus.Collector) http.Handler {
 }
 
 // Serve answers on listener until ctx ends. It bounds connections, headers and
-// idleness, but not responses: a handler that streams sets its own deadlines.
+// every wait for a client. A handler that streams extends its own write deadline.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *zap.Logger) error {
 	return ServeTLS(ctx, listener, nil, handler, log)
 }
@@ -43,12 +49,16 @@ func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, ha
 	if config != nil {
 		listener = tls.NewListener(listener, config)
 	}
+	clients := new(crowd)
 	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       30 * time.Second,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          stdlog.New(complaints{log, rate.NewLimiter(rate.Every(10*time.Second), 20)}, "", 0),
+		Handler:        clients.shelter(handler),
+		ConnContext:    clients.arrive,
+		ConnState:      clients.observe,
+		ReadTimeout:    readTimeout,
+		WriteTimeout:   writeTimeout,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       stdlog.New(complaints{log, rate.NewLimiter(rate.Every(10*time.Second), 20)}, "", 0),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
