@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+	"github.com/go-zookeeper/zk"
 
 	"understudy/test/cluster"
 	"understudy/test/stock"
@@ -67,6 +68,19 @@ func (r *rig) onDemand() {
 			r.t.Error("the victim was restarted")
 		}
 		r.expectTidy()
+	})
+
+	r.scenario("ACLs that keep us from the cluster's lock", func() {
+		r.configure(supervised)
+		r.awaitOpen()
+		setACL := func(permissions int32) {
+			_, err := r.zookeeper.SetACL("/hadoop-ha", zk.WorldACL(permissions), -1)
+			stock.Check(r.t, err)
+		}
+		setACL(zk.PermAdmin)
+		defer setACL(zk.PermAll)
+		d := decode[history.Drill](r, r.haadmin(passed, "-drill", "-graceful", "-json"))
+		r.contains(d.Gates[0].Detail, "ACLs keep us from the others")
 	})
 
 	r.scenario("Ctrl-C and a second drill and a stranger's file", func() {

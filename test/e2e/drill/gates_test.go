@@ -6,10 +6,13 @@ import (
 	"io"
 	"net"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-zookeeper/zk"
 
 	"understudy/internal/ha"
 	"understudy/test/cluster"
@@ -62,7 +65,7 @@ func (r *rig) awaitGate(name string, want func(history.Gate) bool) {
 
 func (r *rig) catchUp() {
 	r.t.Helper()
-	r.rollEdits()
+	r.AwaitActive().RollEdits()
 	r.awaitGate("lag", func(g history.Gate) bool {
 		return strings.Contains(g.Detail, " is 1 edits behind") || strings.Contains(g.Detail, " is 0 edits behind")
 	})
@@ -135,8 +138,18 @@ func (r *rig) gates(ssh *sshd.Server) {
 		})
 	}
 	gate("one at a time across nameservices", func(_, _ *cluster.Controller) {
-		defer r.holdClusterLock()()
+		release := r.holdClusterLock()
 		r.expectRefusal("one-at-a-time", "a drill of archive")
+		release()
+
+		// Its coordinator has died, and nobody has taken over yet.
+		const record = "/hadoop-ha/archive/UnderstudyDrill"
+		for _, node := range []string{path.Dir(record), record} {
+			_, err := r.zookeeper.Create(node, []byte(`{"format":1,"running":{"report":{"id":"20270501-110000-abcd"}}}`), 0, zk.WorldACL(zk.PermAll))
+			stock.Check(r.t, err)
+		}
+		r.expectRefusal("one-at-a-time", "of archive is not over")
+		stock.Check(r.t, r.zookeeper.Delete(record, -1))
 	})
 	gate("maintenance", func(_, _ *cluster.Controller) {
 		r.haadmin(0, "-maintenance", "pause", "-reason", "new switches")
@@ -199,7 +212,7 @@ func (r *rig) gates(ssh *sshd.Server) {
 	})
 	gate("ensemble", func(_, _ *cluster.Controller) {
 		member := r.ZooKeeper.Followers()[0]
-		member.Process.Stop()
+		member.Stop()
 		r.expectRefusal("ensemble", "is down")
 		member.Start()
 		member.AwaitServing()

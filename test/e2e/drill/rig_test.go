@@ -50,7 +50,7 @@ type rig struct {
 
 func TestDrills(t *testing.T) {
 	ssh := sshd.Start(t, sshd.Options{})
-	r := newRig(t, 2, map[string]string{"dfs.ha.fencing.methods": ssh.Method(), "dfs.ha.fencing.ssh.private-key-files": ssh.KeyFile})
+	r := newRig(t, cluster.Stack(cluster.Ours, 2), map[string]string{"dfs.ha.fencing.methods": ssh.Method(), "dfs.ha.fencing.ssh.private-key-files": ssh.KeyFile})
 	r.permissions()
 	r.gates(ssh)
 	r.schedule()
@@ -58,8 +58,7 @@ func TestDrills(t *testing.T) {
 	r.lastGate()
 }
 
-func newRig(t *testing.T, nameNodes int, conf map[string]string) *rig {
-	options := cluster.Stack(cluster.Ours, nameNodes)
+func newRig(t *testing.T, options cluster.Options, conf map[string]string) *rig {
 	options.DataNode = true
 	options.Conf = map[string]string{
 		"ha.zookeeper.session-timeout.ms": "6000",
@@ -268,8 +267,6 @@ const (
 	leaveSafeMode, enterSafeMode = 1, 2
 	startUpgrade, endUpgrade     = 2, 3
 )
-
-func (r *rig) rollEdits() { r.AwaitActive().RollEdits() }
 
 // holdClusterLock does as another nameservice's drill does, as soon as none of ours is running.
 func (r *rig) holdClusterLock() (release func()) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/hdfsconf/login"
 	"understudy/zkfc/control"
 	"understudy/zkfc/status"
 )
@@ -87,6 +88,25 @@ func fencing(f Facts) (string, error) {
 	}
 	slices.Sort(seen)
 	return strings.Join(slices.Compact(seen), "; "), nil
+}
+
+// credentials wants the KDC up, though our own tickets may last: a NameNode asks
+// it for one while it is promoted, and exits if it gets none.
+func credentials(f Facts) (string, error) {
+	seen := "the cluster asks for none"
+	for _, id := range f.electable() {
+		c := f.controller(id)
+		if err := c.answers(id); err != nil {
+			return "", unjudged("%w", err)
+		}
+		for _, finding := range c.Report.Credentials {
+			if finding.Level == login.Failure || finding.Level == login.Warning && finding.Topic == login.TopicTicket {
+				return "", errors.New(strings.TrimSuffix(id+"'s controller: "+finding.Message+": "+finding.Remedy, ": "))
+			}
+			seen = "every controller's have just passed their tests"
+		}
+	}
+	return seen, nil
 }
 
 func (f Facts) victim() (id string, c Controller, err error) {

@@ -67,6 +67,7 @@ var table = []gate{
 	{Ensemble, ensemble},
 	{"controllers", controllers},
 	{"fencing", fencing},
+	{"credentials", credentials},
 	{Consent, consent},
 	{"process", process},
 	{"restart", restart},

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"understudy/hdfsconf"
+	"understudy/hdfsconf/login"
 	"understudy/internal/ipc"
 	"understudy/zkfc/control"
 	"understudy/zkfc/core"
@@ -37,6 +38,7 @@ func sound(conf *hdfsconf.Config) *Facts {
 				c.Report.Rehearsals = append(c.Report.Rehearsals, control.Rehearsal{Victim: peer, Outcome: control.Passed}, control.Rehearsal{Victim: peer, Outcome: control.NotRun})
 			}
 		}
+		c.Report.Credentials = []login.Finding{{Topic: login.TopicKeytab, Level: login.Warning, Message: "readable by all"}}
 		f.Controllers[id] = c
 		s.JournalNodes = append(s.JournalNodes, status.JournalNode{Contact: up, Formatted: true, Writing: status.Yes})
 		s.Ensemble = append(s.Ensemble, status.Member{Contact: up, Mode: "follower"})
@@ -50,6 +52,10 @@ func controller(id string, change func(*Controller)) func(*Facts) {
 		change(&c)
 		f.Controllers[id] = c
 	}
+}
+
+func finding(id string, f login.Finding) func(*Facts) {
+	return controller(id, func(c *Controller) { c.Report.Credentials = append(c.Report.Credentials, f) })
 }
 
 func nameNode(i int, change func(*status.NameNode)) func(*Facts) {
@@ -106,19 +112,21 @@ var faults = map[string]func(*Facts){
 	"ensemble: far behind": func(f *Facts) {
 		f.Status.Findings = []status.Finding{{Code: status.MemberLagging, Cause: "far behind"}}
 	},
-	"controllers: has ceded":             controller("nn2", func(c *Controller) { c.Report.Abstains = "has ceded" }),
-	"controllers: busy":                  controller("nn3", func(c *Controller) { c.Report.Doing = "promoting" }),
-	"controllers fencing: Hadoop's":      controller("nn3", func(c *Controller) { c.Err = ipc.Errorf(ipc.ClassNoSuchMethod, "") }),
-	"fencing: has not rehearsed":         controller("nn2", func(c *Controller) { c.Report.Rehearsals = nil }),
-	"fencing: could not fence nn2":       controller("nn1", func(c *Controller) { c.Report.Rehearsals[0].Outcome = control.Failed }),
-	"consent: allow-drills":              controller("nn1", func(c *Controller) { c.Consent.Allowed = false }),
-	"process: a proxy":                   controller("nn1", func(c *Controller) { c.Consent.PID, c.Consent.Unverified = 0, "a proxy" }),
-	"restart: no way":                    controller("nn1", func(c *Controller) { c.Consent.Restart = "" }),
-	"verdict: does not promise":          func(f *Facts) { f.Status.Verdict.CanFailOver = status.Unknown },
-	"maintenance active ensemble: off":   func(f *Facts) { f.Status.Election = nil },
-	"upgrade datanodes blocks: its /jmx": nameNode(1, func(nn *status.NameNode) { nn.Detail, nn.DetailError = nil, "its /jmx" }),
+	"controllers: has ceded":                    controller("nn2", func(c *Controller) { c.Report.Abstains = "has ceded" }),
+	"controllers: busy":                         controller("nn3", func(c *Controller) { c.Report.Doing = "promoting" }),
+	"controllers fencing credentials: Hadoop's": controller("nn3", func(c *Controller) { c.Err = ipc.Errorf(ipc.ClassNoSuchMethod, "") }),
+	"fencing: has not rehearsed":                controller("nn2", func(c *Controller) { c.Report.Rehearsals = nil }),
+	"fencing: could not fence nn2":              controller("nn1", func(c *Controller) { c.Report.Rehearsals[0].Outcome = control.Failed }),
+	"credentials: no KDC":                       finding("nn2", login.Finding{Topic: login.TopicTicket, Level: login.Warning, Message: "no KDC"}),
+	"credentials: refused":                      finding("nn1", login.Finding{Topic: login.TopicACL, Level: login.Failure, Message: "refused"}),
+	"consent: allow-drills":                     controller("nn1", func(c *Controller) { c.Consent.Allowed = false }),
+	"process: a proxy":                          controller("nn1", func(c *Controller) { c.Consent.PID, c.Consent.Unverified = 0, "a proxy" }),
+	"restart: no way":                           controller("nn1", func(c *Controller) { c.Consent.Restart = "" }),
+	"verdict: does not promise":                 func(f *Facts) { f.Status.Verdict.CanFailOver = status.Unknown },
+	"maintenance active ensemble: off":          func(f *Facts) { f.Status.Election = nil },
+	"upgrade datanodes blocks: its /jmx":        nameNode(1, func(nn *status.NameNode) { nn.Detail, nn.DetailError = nil, "its /jmx" }),
 
-	"schedule controllers fencing consent process restart: not asked": func(f *Facts) {
+	"schedule controllers fencing credentials consent process restart: not asked": func(f *Facts) {
 		f.Controllers["nn1"] = Controller{Err: errors.New("not asked"), Report: f.Controllers["nn1"].Report}
 	},
 	"upgrade standby lag datanodes blocks: nn3 is down": nameNode(2, func(nn *status.NameNode) {
@@ -187,7 +195,7 @@ func TestNoFaultHidesAnother(t *testing.T) {
 func TestWithoutFactsNearlyAllIsClosed(t *testing.T) {
 	for _, gate := range Judge(Facts{Status: new(status.Status), Busy: errors.New("no ZooKeeper"), Scheduled: true}) {
 		// These say "all" or "none" of what the configuration lists, and here it lists nothing.
-		if vacuous := slices.Contains([]string{"upgrade", "journal", "controllers", "fencing"}, gate.Name); gate.Open && !vacuous {
+		if vacuous := slices.Contains([]string{"upgrade", "journal", "controllers", "fencing", "credentials"}, gate.Name); gate.Open && !vacuous {
 			t.Errorf("%+v", gate)
 		}
 	}
@@ -217,7 +225,7 @@ func TestReturned(t *testing.T) {
 		"standby: nn3 is in safe mode":                      "safe mode",
 		"datanodes: sees 49":                                "sees 49",
 		"lag: 1001 edits":                                   "",
-		"controllers fencing: Hadoop's":                     "Hadoop's",
+		"controllers fencing credentials: Hadoop's":         "Hadoop's",
 		"upgrade standby lag datanodes blocks: nn3 is down": "is down",
 	} {
 		f := sound(nil)
