@@ -65,8 +65,9 @@ type channel struct {
 	*socket.Conn
 	tls    *socket.TLS // nil for plain text
 	sealed []byte
-	// principal is the peer's, if it has used Kerberos.
-	principal string
+	// authenticated says that the peer has passed SASL, and principal is its name if that was Kerberos.
+	authenticated bool
+	principal     string
 }
 
 func newChannel(conn net.Conn) (*channel, error) {
@@ -137,6 +138,7 @@ func (g *guard) admit(ctx context.Context, c *channel) (hello, error) {
 		if err := g.answerSASL(c); err != nil {
 			return hello{}, fmt.Errorf("SASL: %w", err)
 		}
+		c.authenticated = true
 		return readHello(c)
 	}
 	if g.ServerRequireSASL {
@@ -163,8 +165,9 @@ func (g *guard) authorize(c *channel, claimed int64, members []config.Server) er
 		if err := keystore.ZooKeeperHostCheck(g.TLS.ReverseDNS)(members[i].Host, certificates[0]); err != nil {
 			return fmt.Errorf("the certificate %q is not that of server.%d: %w", certificates[0].Subject, claimed, err)
 		}
-	case !g.reconfig: // with it, a new member connects before it is added
-		return fmt.Errorf("the certificate %q is trusted, but there is no line for server.%d", certificates[0].Subject, claimed)
+	case !g.reconfig || !c.authenticated:
+		// A link carries the history and can announce a membership, so only SASL lets a new member in before it is added.
+		return fmt.Errorf("the certificate %q is trusted, but there is no line for server.%d; if it is a new member, add it first", certificates[0].Subject, claimed)
 	}
 	return nil
 }
