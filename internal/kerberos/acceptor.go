@@ -2,6 +2,7 @@ package kerberos
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,7 +82,7 @@ func (a *Acceptor) accept(token []byte, confirming bool) (*Accepted, error) {
 
 	k, theirs := session, uint32(authenticator.SeqNumber)
 	if len(authenticator.SubKey.KeyValue) > 0 {
-		if k, err = newKey(authenticator.SubKey); err != nil {
+		if k, err = a.permittedKey(peer, authenticator.SubKey); err != nil {
 			return nil, err
 		}
 	}
@@ -115,10 +116,21 @@ func (a *Acceptor) verifyTicket(t messages.Ticket) (peer string, session key, er
 		err = skewError("the KDC of "+peer, start)
 	case time.Since(part.EndTime) > a.conf.clockSkew:
 		err = fail(ErrExpired, "the ticket of %s expired at %s, and it is now %s here; it must log in again", peer, stamp(part.EndTime), stamp(time.Now()))
+	case part.Flags.At(flags.TransitedPolicyChecked) == 0 && !a.conf.allowsTransit(part.CRealm, t.Realm, string(part.Transited.Contents)):
+		err = fail(ErrWrongPrincipal, "the ticket of %s came by way of the realms %.200q, which the KDC has not vouched for; if they are to be trusted, list them under [capaths] in %s",
+			peer, part.Transited.Contents, a.conf.source)
 	default:
-		session, err = newKey(part.Key)
+		session, err = a.permittedKey(peer, part.Key)
 	}
 	return peer, session, err
+}
+
+func (a *Acceptor) permittedKey(peer string, offered types.EncryptionKey) (key, error) {
+	k, err := newKey(offered)
+	if err == nil && !slices.Contains(a.conf.permitted, k.id) {
+		return key{}, fail(ErrToken, "%s uses a key of %s, which permitted_enctypes in %s leaves out", peer, enctypeName(k.id), a.conf.source)
+	}
+	return k, err
 }
 
 func (a *Acceptor) decryptTicket(t messages.Ticket) ([]byte, error) {
@@ -129,8 +141,9 @@ func (a *Acceptor) decryptTicket(t messages.Ticket) ([]byte, error) {
 	}
 	keys, fileErr := a.keytab.keys()
 	// Any version is tried: tools that write keytabs from passwords often number the keys wrongly.
+	// A retired key is not: whoever has it can forge any client's ticket, and taking it out is how it is revoked.
 	for _, e := range keys {
-		if e.principal == service {
+		if e.principal == service && e.retired.IsZero() {
 			if plain, ok := e.decrypt(keyusage.KDC_REP_TICKET, t.EncPart); ok {
 				return plain, nil
 			}

@@ -104,6 +104,48 @@ func TestAcceptorChecksTheTicket(t *testing.T) {
 	}
 }
 
+func TestAcceptorChecksTheRealmsCrossed(t *testing.T) {
+	a := newTestAcceptor(t)
+	a.conf.profile.values[profileKey([]string{"capaths", "FAR", "R"})] = []string{"CORP.COM", "EU.CORP.COM"}
+	for _, c := range []struct {
+		crossed string
+		checked bool
+		cause   error
+	}{
+		{"", false, nil},
+		{"ROGUE", true, nil},
+		{"CORP.COM,EU.", false, nil},
+		{"ROGUE", false, ErrWrongPrincipal},
+		{"CORP.COM,US.", false, ErrWrongPrincipal},
+		{",CORP.COM", false, ErrWrongPrincipal},
+	} {
+		alice := holder(a, func(p *messages.EncTicketPart) {
+			p.CRealm, p.Transited = "FAR", messages.TransitedEncoding{TRType: 1, Contents: []byte(c.crossed)}
+			if c.checked {
+				types.SetFlag(&p.Flags, flags.TransitedPolicyChecked)
+			}
+		})
+		alice.principal = "alice@FAR"
+		_, err := a.Accept(firstToken(alice))
+		wantError(t, err, c.cause, "[capaths]")
+	}
+}
+
+func TestAcceptorTakesOnlyPermittedKeys(t *testing.T) {
+	a := newTestAcceptor(t)
+	alice := holder(a, nil) // her session key is of type 18
+	initiator, _, _ := alice.Initiate(t.Context(), service)
+	initiator.authenticator.SubKey = findEnctype(19).randomKey().wire()
+	withSubkey := frame(requestToken, must(initiator.ticket.present(initiator.authenticator, keyusage.AP_REQ_AUTHENTICATOR)))
+
+	a.conf.permitted = []int32{17, 18}
+	_, err := a.Accept(withSubkey)
+	wantError(t, err, ErrToken, "permitted_enctypes")
+	a.conf.permitted = []int32{17}
+	_, err = a.Accept(firstToken(alice))
+	wantError(t, err, ErrToken, "permitted_enctypes")
+}
+
 func TestAcceptorOverTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := newTestAcceptor(t)
@@ -125,9 +167,10 @@ func TestAcceptorOverTime(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		accept(a, late, ErrClockSkew, "6m0s behind")
 
-		writeFile(t, a.keytab.path, keytabWith(t, "second"))
+		// A broken file costs no key, but one that is taken out of the file is revoked.
+		writeFile(t, a.keytab.path, "half a file")
 		accept(a, firstToken(alice), nil, "")
-		time.Sleep(25 * time.Hour)
+		writeFile(t, a.keytab.path, keytabWith(t, "second"))
 		accept(a, firstToken(alice), ErrKeytab, a.keytab.path)
 		accept(a, firstToken(holder(a, nil)), nil, "")
 	})

@@ -112,6 +112,28 @@ func (c *Config) enctypes(name string, fallback []int32) ([]int32, error) {
 	return list, nil
 }
 
+// realmsBetween returns those that [capaths] puts on the way from a client's realm to a service's.
+func (c *Config) realmsBetween(from, to string) []string {
+	return slices.DeleteFunc(words(c.profile.all("capaths", from, to)...), func(realm string) bool { return realm == "." })
+}
+
+// allowsTransit judges a ticket's list of the realms that it crossed, any of which could have made up its client (RFC 4120, 2.7).
+func (c *Config) allowsTransit(from, to, crossed string) bool {
+	if crossed = strings.TrimSuffix(crossed, "\x00"); crossed == "" {
+		return true
+	}
+	previous := ""
+	for realm := range strings.SplitSeq(crossed, ",") {
+		if strings.HasSuffix(realm, ".") { // short for a realm below the previous one
+			realm += previous
+		}
+		if previous = realm; !slices.Contains(c.realmsBetween(from, to), realm) {
+			return false
+		}
+	}
+	return true
+}
+
 // Qualify adds the realm to a principal that has none.
 func (c *Config) Qualify(principal string) string {
 	if strings.Contains(principal, "@") || c.DefaultRealm == "" {

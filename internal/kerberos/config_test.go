@@ -110,6 +110,12 @@ func TestRulesThatGoWouldMisreadAreRefused(t *testing.T) {
 	}
 }
 
+func TestLowerCaseMakesNoNameIntoAnother(t *testing.T) {
+	if got := must(must(ParseRules("RULE:[1:$1]/L", "", "R")).ShortName("ADM\u0130N@R")); got != "admi\u0307n" {
+		t.Errorf("got %+q, which is not Java's answer", got)
+	}
+}
+
 func FuzzText(f *testing.F) {
 	f.Add(redHat, "nn/host@R")
 	f.Add("RULE:[2:$1@$0](n.*)s/(n)*/$1${x}\\$/g/L DEFAULT", "nn/host@R")

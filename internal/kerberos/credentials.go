@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -29,6 +30,8 @@ type Credentials struct {
 	renewer  sync.WaitGroup
 	wake     chan struct{}
 	flights  singleflight.Group
+	// tried is the keytab's edition at the last login that failed.
+	tried atomic.Int64
 
 	mu    sync.Mutex
 	slots map[string]*slot
@@ -153,15 +156,23 @@ func (c *Credentials) Close() {
 func (c *Credentials) ticket(ctx context.Context, service string) (*ticket, error) {
 	c.mu.Lock()
 	var held *ticket
+	var rejected error
 	if s := c.slots[service]; s != nil {
 		if !s.current.valid() && s.spare.valid() {
 			s.current, s.spare = s.spare, nil
 		}
 		held = s.current
+		if service == c.granting && errors.Is(s.err, ErrKeytab) && time.Now().Before(s.renewAt) {
+			rejected = s.err
+		}
 	}
 	c.mu.Unlock()
 	if held.valid() {
 		return held, nil
+	}
+	// A KDC may count wrong keys towards a lockout, so only the renewal tries the same ones again.
+	if rejected != nil && c.keytab.currentEdition() == c.tried.Load() {
+		return nil, rejected
 	}
 	t, err := c.fetch(ctx, service)
 	// A ticket cache tells of its own expiry, and the login's adds nothing to that of a service's ticket.
@@ -209,7 +220,12 @@ func (c *Credentials) obtain(service string) (*ticket, error) {
 
 func (c *Credentials) login() (*ticket, error) {
 	if c.keytab != nil {
-		return c.conf.login(c.life, c.principal, c.keytab)
+		edition := c.keytab.currentEdition()
+		t, err := c.conf.login(c.life, c.principal, c.keytab)
+		if err != nil {
+			c.tried.Store(edition)
+		}
+		return t, err
 	}
 	owner, tickets, err := readCache(c.cache)
 	switch {

@@ -2,9 +2,12 @@
 // mechanism. Principals are strings, such as "nn/host@REALM"; without a realm
 // they are in the default one.
 //
-// gokrb5 supplies the message encodings and the keytab format. Its client cannot
-// be cancelled, its configuration reader knows no includes, and its ciphers
-// derive their keys anew for each message, so those parts are here.
+// gokrb5 supplies the message encodings and the keytab format. The rest is here because:
+//   - its client cannot be cancelled, and tries KDCs one at a time;
+//   - its configuration reader knows no includes;
+//   - its ticket cache reader trusts the file's counts;
+//   - its ciphers derive their keys anew for each message, and copy it;
+//   - its GSSAPI and SPNEGO neither make an AP-REP nor seal a wrap token, and its replay cache has no bound.
 package kerberos
 
 import (

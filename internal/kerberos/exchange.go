@@ -122,13 +122,16 @@ func (c *Config) login(ctx context.Context, client string, file *keytabFile) (*t
 			}
 		}
 	}
+	granting := grantingService(realmOf(client), realmOf(client))
 	switch {
 	case isWrongKey(err) && fileErr != nil:
 		return nil, fileErr
 	case isWrongKey(err):
 		return nil, fail(ErrKeytab, "the KDC does not accept the keys for %s in the keytab %s (kvno %v): the keytab is stale; compare with `kvno %[1]s`, and install the current one", client, file.path, versions(keys, client))
 	case err != nil:
-		return nil, explain(err, client, grantingService(realmOf(client), realmOf(client)))
+		return nil, explain(err, client, granting)
+	case t.service() != granting: // the request has no checksum, so it may have been changed on the way
+		return nil, fail(ErrToken, "the KDC answered the login of %s with a ticket for %s, not %s; check how the realm is spelt", client, t.service(), granting)
 	}
 	return t, nil
 }
@@ -198,7 +201,7 @@ func (c *Config) call(ctx context.Context, realm string, marshal func() ([]byte,
 // serviceTicket gets a ticket from the KDC of the service's realm, by way of those that lead there.
 func (c *Config) serviceTicket(ctx context.Context, client string, granting *ticket, service string) (*ticket, error) {
 	at, target := realmOf(client), realmOf(service)
-	path := slices.DeleteFunc(words(c.profile.all("capaths", at, target)...), func(realm string) bool { return realm == "." })
+	path := c.realmsBetween(at, target)
 	for hops := 0; at != target; hops++ {
 		next := target
 		if i := slices.Index(path, at) + 1; i < len(path) {

@@ -24,8 +24,8 @@ type keytabEntry struct {
 }
 
 // keytabFile follows the keys of some principals through changes to their file.
-// A key that leaves the file is kept for one ticket lifetime: peers still hold
-// tickets for it, and the KDC may not yet have its successor.
+// A key that leaves the file is kept for one ticket lifetime, to log in with:
+// the KDC may not yet have its successor.
 type keytabFile struct {
 	conf     *Config
 	path     string
@@ -34,6 +34,7 @@ type keytabFile struct {
 	mu      sync.Mutex
 	content []byte
 	entries []keytabEntry // newest first; replaced, never changed
+	edition int64         // counts the changes of content
 }
 
 func openKeytab(conf *Config, path string, principals []string) (*keytabFile, error) {
@@ -103,7 +104,16 @@ func (f *keytabFile) reload() error {
 		}
 	}
 	f.content, f.entries = content, entries
+	f.edition++
 	return nil
+}
+
+// currentEdition reads the file again.
+func (f *keytabFile) currentEdition() int64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	_ = f.reload() // an unusable file is no new edition
+	return f.edition
 }
 
 func (f *keytabFile) parse(content []byte) ([]keytabEntry, error) {

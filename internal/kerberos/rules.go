@@ -128,7 +128,8 @@ func (r *Rules) ShortName(principal string) (string, error) {
 		case !r.mit && strings.ContainsAny(result, "/@"):
 			return "", fmt.Errorf("the auth_to_local rule %s turns %s into %s, which is not a simple name", rule.text, principal, result)
 		case rule.lower:
-			return strings.ToLower(result), nil
+			// Go alone would turn this letter into a plain i, and so one user into another.
+			return strings.ToLower(strings.ReplaceAll(result, "\u0130", "i\u0307")), nil
 		default:
 			return result, nil
 		}

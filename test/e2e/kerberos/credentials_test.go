@@ -1,9 +1,11 @@
 package kerberos_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -123,21 +125,22 @@ func TestRotation(t *testing.T) {
 	t.Run("of a service's key", func(t *testing.T) {
 		keytab := r.Keytab(t, nn)
 		stale := r.acceptor(t, r.Keytab(t, nn), nn)
-		acceptor, early := r.acceptor(t, keytab, nn), r.user(t, "early")
+		acceptor, early, revoked := r.acceptor(t, keytab, nn), r.user(t, "early"), r.user(t, "revoked")
+		stock.Check(t, connect(t.Context(), revoked, nn, acceptor))
 		stock.Check(t, connect(t.Context(), early, nn, acceptor))
 		r.Rotate(t, "", nn)
 		wantError(t, connect(t.Context(), r.user(t, "late"), nn, acceptor), kerberos.ErrKeytab, keytab, "kvno 2", "kvno [1]")
 
-		// The service keeps the old key through a broken file and a new one.
+		// The service keeps the old key through a broken file, and loses it with a new one.
 		renewed := r.user(t, "renewed")
 		stock.WriteFile(t, keytab, "half a file")
 		stock.Check(t, connect(t.Context(), early, nn, acceptor))
 		copyFile(t, r.Keytab(t, nn), keytab)
 		stock.Check(t, connect(t.Context(), renewed, nn, acceptor))
-		stock.Check(t, connect(ended(), early, nn, acceptor))
+		wantError(t, connect(ended(), revoked, nn, acceptor), kerberos.ErrKeytab, "kvno 1", "kvno [2]")
 
-		// A service restarted with the new key alone, and one that has only the old.
-		stock.Check(t, connect(t.Context(), early, nn, r.acceptor(t, keytab, nn)))
+		// A client with the old ticket gets a new one, and keeps the old for a service that has only that key.
+		stock.Check(t, connect(t.Context(), early, nn, acceptor))
 		stock.Check(t, connect(ended(), early, nn, stale))
 	})
 	t.Run("of the KDC's key", func(t *testing.T) {
@@ -146,6 +149,50 @@ func TestRotation(t *testing.T) {
 		r.Admin(t, "cpw -randkey krbtgt/"+r.Realm)
 		stock.Check(t, connect(t.Context(), credentials, nn, r.acceptor(t, r.Keytab(t, nn), nn)))
 	})
+}
+
+// A KDC may lock a principal out, and with it the NameNode that shares it, after a few wrong keys.
+func TestStaleKeytabIsNotTriedForEachCall(t *testing.T) {
+	t.Parallel()
+	r := newRealm(t, kdc.Options{})
+	keytab, acceptor := r.Keytab(t, "zkfc"), r.acceptor(t, r.Keytab(t, nn), nn)
+	r.Rotate(t, "", "zkfc")
+	credentials := r.login(t, keytab, "zkfc")
+	for range 20 {
+		wantError(t, connect(t.Context(), credentials, nn, acceptor), kerberos.ErrKeytab, "stale")
+	}
+	if wrong := strings.Count(strings.Join(r.Requests(), "\n"), "PREAUTH_FAILED"); wrong == 0 || wrong > 3 {
+		t.Errorf("20 calls showed the KDC %d wrong keys", wrong)
+	}
+	copyFile(t, r.Keytab(t, "zkfc"), keytab)
+	stock.Check(t, connect(t.Context(), credentials, nn, acceptor))
+}
+
+// Nothing protects a request to log in, so the KDC may answer another than the one that we made.
+func TestLoginRefusesATicketForAnotherService(t *testing.T) {
+	t.Parallel()
+	r := newRealm(t, kdc.Options{})
+	keytab := r.Keytab(t, "zkfc", "krbtgx/"+r.Realm)
+	relay, err := net.Listen("tcp", "127.0.0.1:0")
+	stock.Check(t, err)
+	defer relay.Close()
+	go func() {
+		for in, err := relay.Accept(); err == nil; in, err = relay.Accept() {
+			request := make([]byte, 4096)
+			n, _ := in.Read(request)
+			if out, err := net.Dial("tcp", r.Address); err == nil {
+				_, _ = out.Write(bytes.ReplaceAll(request[:n], []byte("krbtgt"), []byte("krbtgx")))
+				_, _ = io.Copy(in, out)
+				out.Close()
+			}
+			in.Close()
+		}
+	}()
+	conf, err := os.ReadFile(r.Conf)
+	stock.Check(t, err)
+	stock.WriteFile(t, r.Conf, strings.Replace(string(conf), r.Address, relay.Addr().String(), 1))
+	r.loadConfig(t)
+	wantError(t, r.login(t, keytab, "zkfc").Check(t.Context()), kerberos.ErrToken, "krbtgx/")
 }
 
 func TestFailuresNameTheirCause(t *testing.T) {
