@@ -128,20 +128,27 @@ func (s *Session) dial(_, address string, _ time.Duration) (net.Conn, error) {
 	// Every server gets a turn before the session can expire.
 	share := s.config.SessionTimeout / time.Duration(3*len(s.config.Servers))
 	limit := max(share, min(time.Second, s.config.SessionTimeout/2))
+	connect := func() (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		defer cancel()
+		return dialServer(ctx, s.client, address)
+	}
 	// A server renews a session before it asks who we are. Were we to keep presenting ours
 	// where we cannot log in, its lock would last for ever, and we could not release it.
 	if last := s.servers.lastFailure(address); last.final() && time.Since(last.at) < deniedPause {
 		return nil, last.err
 	} else if last.denials > 0 {
-		ctx, cancel := context.WithTimeout(context.Background(), limit+3*share)
-		defer cancel()
-		if err := probe(ctx, s.client, address); err != nil {
+		conn, err := connect()
+		if err == nil {
+			ctx, cancel := context.WithTimeout(context.Background(), 3*share)
+			defer cancel()
+			err = probeOn(ctx, s.client, conn, address)
+		}
+		if err != nil {
 			return nil, s.servers.record(address, err)
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	conn, err := dialServer(ctx, s.client, address)
+	conn, err := connect()
 	if err != nil {
 		return nil, s.servers.record(address, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 
@@ -71,12 +72,16 @@ func Check(ctx context.Context, config hdfsconf.ZooKeeper) (findings []login.Fin
 	return findings
 }
 
-// probe authenticates on a session of its own, and closes that.
 func probe(ctx context.Context, client *zkauth.Client, address string) error {
 	conn, err := dialServer(ctx, client, address)
 	if err != nil {
 		return err
 	}
+	return probeOn(ctx, client, conn, address)
+}
+
+// probeOn authenticates on a session of its own, and closes that and conn.
+func probeOn(ctx context.Context, client *zkauth.Client, conn net.Conn, address string) error {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	// A connect request is all zeros, but for its length, the timeout in ms and the length of the password.
