@@ -125,8 +125,7 @@ func TestRotation(t *testing.T) {
 	t.Run("of a service's key", func(t *testing.T) {
 		keytab := r.Keytab(t, nn)
 		stale := r.acceptor(t, r.Keytab(t, nn), nn)
-		acceptor, early, revoked := r.acceptor(t, keytab, nn), r.user(t, "early"), r.user(t, "revoked")
-		stock.Check(t, connect(t.Context(), revoked, nn, acceptor))
+		acceptor, early := r.acceptor(t, keytab, nn), r.user(t, "early")
 		stock.Check(t, connect(t.Context(), early, nn, acceptor))
 		r.Rotate(t, "", nn)
 		wantError(t, connect(t.Context(), r.user(t, "late"), nn, acceptor), kerberos.ErrKeytab, keytab, "kvno 2", "kvno [1]")
@@ -137,7 +136,10 @@ func TestRotation(t *testing.T) {
 		stock.Check(t, connect(t.Context(), early, nn, acceptor))
 		copyFile(t, r.Keytab(t, nn), keytab)
 		stock.Check(t, connect(t.Context(), renewed, nn, acceptor))
-		wantError(t, connect(ended(), revoked, nn, acceptor), kerberos.ErrKeytab, "kvno 1", "kvno [2]")
+		_, token, err := early.Initiate(t.Context(), nn)
+		stock.Check(t, err)
+		_, err = acceptor.Accept(token)
+		wantError(t, err, kerberos.ErrKeytab, "kvno 1", "kvno [2]")
 
 		// A client with the old ticket gets a new one, and keeps the old for a service that has only that key.
 		stock.Check(t, connect(t.Context(), early, nn, acceptor))
