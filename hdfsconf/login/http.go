@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 
 	"understudy/hdfsconf"
@@ -36,13 +35,9 @@ func (l *Login) HTTPClient() (*http.Client, error) {
 func (l *Login) WarmHTTP(ctx context.Context, hosts ...string) {
 	if l.security.Kerberos {
 		for _, host := range hosts {
-			l.credentials.KeepFresh(webPrincipal(ctx, host))
+			go func() { l.credentials.KeepFresh(l.webPrincipal(ctx, host)) }()
 		}
 	}
-}
-
-func webPrincipal(ctx context.Context, host string) string {
-	return "HTTP/" + strings.ToLower(hdfsconf.Address{Host: host}.HostName(ctx))
 }
 
 type transport struct {
@@ -75,8 +70,12 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		response.Body.Close()
 	}
-	service := func(host string) string { return webPrincipal(r.Context(), host) }
-	return (&spnego.Transport{Credentials: l.credentials, Base: t.base, Service: service}).RoundTrip(r)
+	service := func(host string) string { return l.webPrincipal(r.Context(), host) }
+	response, err := (&spnego.Transport{Credentials: l.credentials, Base: t.base, Service: service}).RoundTrip(r)
+	if err != nil || response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+		l.webPrincipals.Delete(r.URL.Hostname())
+	}
+	return response, err
 }
 
 func (t *transport) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {

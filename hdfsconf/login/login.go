@@ -5,6 +5,7 @@ package login
 import (
 	"context"
 	"net"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -26,10 +27,11 @@ type Login struct {
 	client   *ipc.ClientKerberos // nil under simple authentication
 
 	// These are set under Kerberos.
-	krb5        *kerberos.Config
-	credentials *kerberos.Credentials
-	rules       *kerberos.Rules
-	servers     *servers
+	krb5          *kerberos.Config
+	credentials   *kerberos.Credentials
+	rules         *kerberos.Rules
+	servers       *servers
+	webPrincipals sync.Map // by host
 	// These are set for a daemon under Kerberos. host is what _HOST stands for.
 	keytab, host string
 	server       *ipc.ServerKerberos
