@@ -3,6 +3,8 @@ package hdfsconf
 import (
 	"slices"
 	"strings"
+
+	"understudy/internal/kerberos"
 )
 
 // Hadoop's keys for Kerberos.
@@ -96,7 +98,10 @@ func (r *Reader) security(program Program) Security {
 	default:
 		r.reject(style, trim(style.Text), "hadoop or MIT")
 	}
-	s.Krb5Conf = r.conf.properties["java.security.krb5.conf"].Text
+	var err error
+	if s.Krb5Conf, err = kerberos.JVMConfigPath(r.conf.systemProperties()); err != nil {
+		r.fail(&Error{Message: err.Error()})
+	}
 	return s
 }
 

@@ -137,3 +137,12 @@ func (l *loaded) jvmOptions(program Program) map[string]Value {
 	}
 	return properties
 }
+
+// systemProperties returns them as Java's libraries see them.
+func (l *loaded) systemProperties() map[string]string {
+	properties := map[string]string{}
+	for name, v := range l.properties {
+		properties[name] = v.Text
+	}
+	return properties
+}

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -20,6 +21,9 @@ const (
 	KeyInterJournalACL = "security.interqjournal.service.protocol.acl"
 
 	keyDefaultACL = "security.service.authorization.default.acl"
+
+	defaultPolicyFile = "hadoop-policy.xml"
+	policyVariable    = "HADOOP_POLICYFILE"
 )
 
 var servedACLs = map[Program][]string{ZKFC: {KeyZKFCACL}, JournalNode: {KeyJournalACL, KeyInterJournalACL}}
@@ -56,7 +60,7 @@ func (c *Config) Policy() (*Policy, error) {
 }
 
 func (r *Reader) policy(program Program) *Policy {
-	name := cmp.Or(r.conf.properties["hadoop.policy.file"].Text, "hadoop-policy.xml")
+	name := r.policyName()
 	p := &Policy{Path: name, services: map[string]*serviceRules{}}
 	if !filepath.IsAbs(name) {
 		p.Path = filepath.Join(r.conf.dir, name)
@@ -64,6 +68,8 @@ func (r *Reader) policy(program Program) *Policy {
 	options := r.conf.options
 	if _, err := os.Lstat(p.Path); !errors.Is(err, fs.ErrNotExist) {
 		p.Found, options.Files = true, append(slices.Clip(options.Files), p.Path)
+	} else if name != defaultPolicyFile {
+		r.fail(&Error{Origin: Origin{File: p.Path}, Message: "is named as the policy file, but does not exist; without it everyone would be admitted"})
 	}
 	conf, err := Load(options)
 	if err != nil {
@@ -92,6 +98,21 @@ func (r *Reader) policy(program Program) *Policy {
 		p.services[key] = &serviceRules{users(source(".acl")), users(source(".acl.blocked")), hosts(source(".hosts")), hosts(source(".hosts.blocked"))}
 	}
 	return p
+}
+
+// policyName follows Hadoop's scripts. hadoop-env.sh is not run, but to miss another file that it names would admit everyone.
+func (r *Reader) policyName() string {
+	if name := cmp.Or(r.conf.properties["hadoop.policy.file"].Text, r.conf.getenv(policyVariable)); name != "" {
+		return name
+	}
+	path := filepath.Join(r.conf.dir, "hadoop-env.sh")
+	script, _, _ := readAtMost(path, maxTotalBytes) // there need not be one
+	for _, match := range regexp.MustCompile(`(?m)^[^#\n]*(?:`+policyVariable+`|-Dhadoop\.policy\.file)=(\S*)`).FindAllSubmatch(script, -1) {
+		if strings.Trim(string(match[1]), `"';`) != defaultPolicyFile {
+			r.fail(&Error{Origin: Origin{File: path}, Message: "names a policy file, but is not run for this program; export " + policyVariable + " to it too"})
+		}
+	}
+	return defaultPolicyFile
 }
 
 // Resolve looks up the host names in the policy, which match nobody until then.

@@ -89,3 +89,23 @@ func TestIdentity(t *testing.T) {
 	_, err = identity(KeyNameNodeKeytab+"=/k", KeyNameNodePrincipal+"=nn/_HOST@${realm}")
 	wantError(t, err, "cannot be expanded")
 }
+
+func TestPolicyFileIsTheOneThatHadoopsScriptsName(t *testing.T) {
+	for _, test := range []struct{ variable, script, want string }{
+		{"", "# export HADOOP_POLICYFILE=site.xml\nexport HADOOP_POLICYFILE=\"hadoop-policy.xml\"\r\n", ""},
+		{"HADOOP_POLICYFILE=site.xml", "export HADOOP_POLICYFILE=site.xml", "eve is not in"},
+		{"HADOOP_OPTS=-Dhadoop.policy.file=site.xml", "", "eve is not in"},
+		{"HADOOP_POLICYFILE=gone.xml", "", "does not exist"},
+		{"", "export HADOOP_POLICYFILE=site.xml", "export HADOOP_POLICYFILE to it too"},
+		{"", `HADOOP_OPTS="$HADOOP_OPTS -Dhadoop.policy.file=site.xml"`, "export HADOOP_POLICYFILE to it too"},
+	} {
+		dir := writeFiles(t, "core-site.xml", site(), "site.xml", site(property(KeyZKFCACL, "alice")), "hadoop-env.sh", test.script)
+		policy, err := must(Load(Options{Program: ZKFC, Dir: dir, LookupEnv: environment(test.variable)})).Policy()
+		if err == nil {
+			err = policy.Admit(t.Context(), KeyZKFCACL, "eve", netip.IPv6Loopback())
+		}
+		if (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%+v: got %v", test, err)
+		}
+	}
+}

@@ -61,3 +61,13 @@ func TestRefusesSecurityThatItCannotHonour(t *testing.T) {
 		}
 	}
 }
+
+func TestARealmInTheJVMsFlagsIsNotIgnored(t *testing.T) {
+	for flags, want := range map[string]string{
+		"-Djava.security.krb5.realm=OTHER -Djava.security.krb5.kdc=kdc": "java.security.krb5.realm is not supported",
+		"-Djava.security.krb5.realm= -Djava.security.krb5.kdc=":         "",
+	} {
+		_, err := fixture(t, "single", ZKFC, KeyAuthentication+"=kerberos", "HADOOP_OPTS="+flags).Security()
+		wantError(t, err, want)
+	}
+}

@@ -58,6 +58,7 @@ func (c *Config) ServerTLS() (ServerTLS, error) {
 			s.Options.Trust = s.Options.Keys
 		}
 	}
+	r.followJVM(&s.Options, keystore.ServerSide)
 	return s, r.Err()
 }
 
@@ -78,12 +79,19 @@ func (c *Config) ClientTLS() (ClientTLS, error) {
 	if class := r.String(keySSLFactory); class != "" && class != "org.apache.hadoop.security.ssl.FileBasedKeyStoresFactory" {
 		r.Failf(keySSLFactory, "%s is not supported: keys and trust must come from the files that ssl-client.xml names", class)
 	}
+	r.followJVM(&t.Options, keystore.ClientSide)
 	return t, r.Err()
 }
 
 // tlsOptions leaves TLS 1.3 on unless the protocols are set, as Hadoop's servers do.
 func (r *Reader) tlsOptions() keystore.Options {
 	return keystore.Options{Protocols: r.List(keySSLProtocols), ProtocolsSetting: keySSLProtocols}
+}
+
+func (r *Reader) followJVM(options *keystore.Options, side keystore.Side) {
+	if err := options.FollowJVM(r.conf.systemProperties(), side); err != nil {
+		r.fail(&Error{Message: err.Error()})
+	}
 }
 
 // store reads the keys that begin with prefix. A password that file lacks may be in the site's credential providers.
@@ -95,7 +103,8 @@ func (r *Reader) store(file *Reader, prefix string) keystore.Store {
 	password := func(key string) string {
 		secret, found := file.Password(key)
 		if !found {
-			secret, _ = r.Password(key)
+			// Hadoop does not look there, so a provider that we cannot read is no mistake.
+			secret, _ = r.conf.Reader().Password(key)
 		}
 		return string(secret.Reveal())
 	}

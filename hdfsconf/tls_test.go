@@ -9,7 +9,9 @@ import (
 )
 
 // withFiles loads a JournalNode's configuration from files given as pairs of a name and KEY=VALUE|KEY=VALUE.
-func withFiles(t *testing.T, pairs ...string) *Config {
+func withFiles(t *testing.T, pairs ...string) *Config { return withJVMFlags(t, "", pairs...) }
+
+func withJVMFlags(t *testing.T, flags string, pairs ...string) *Config {
 	for i := 1; i < len(pairs); i += 2 {
 		var lines []string
 		for setting := range strings.SplitSeq(pairs[i], "|") {
@@ -18,7 +20,7 @@ func withFiles(t *testing.T, pairs ...string) *Config {
 		}
 		pairs[i] = site(lines...)
 	}
-	return must(Load(Options{Program: JournalNode, Dir: writeFiles(t, pairs...), LookupEnv: environment("STORES=/s")}))
+	return must(Load(Options{Program: JournalNode, Dir: writeFiles(t, pairs...), LookupEnv: environment("STORES=/s", "HADOOP_OPTS="+flags)}))
 }
 
 func TestServerTLS(t *testing.T) {
@@ -57,6 +59,30 @@ func TestClientTLS(t *testing.T) {
 		_, err := withFiles(t, "core-site.xml", key+"=other").ClientTLS()
 		wantError(t, err, key)
 	}
+}
+
+func TestTLSFollowsTheJVMsFlags(t *testing.T) {
+	const flags = "-Djavax.net.ssl.trustStore=/jvm -Djavax.net.ssl.trustStorePassword=p"
+	if trust := must(withJVMFlags(t, flags, "ssl-client.xml", "a=b").ClientTLS()).Options.Trust; trust.Path != "/jvm" || trust.Password != "p" {
+		t.Errorf("trusts %v, and not the JVM's store", trust)
+	}
+	if trust := must(withJVMFlags(t, flags, "ssl-client.xml", "ssl.client.truststore.location=/t").ClientTLS()).Options.Trust; trust.Path != "/t" {
+		t.Errorf("trusts %v, and not its own store", trust)
+	}
+	conf := withJVMFlags(t, "-Dcom.sun.net.ssl.checkRevocation=true", "ssl-server.xml", "ssl.server.keystore.location=/k")
+	_, err := conf.ServerTLS()
+	wantError(t, err, "revocation")
+	_, err = conf.ClientTLS()
+	wantError(t, err, "revocation")
+}
+
+func TestTLSNeedsNoneOfTheSitesProviders(t *testing.T) {
+	conf := withFiles(t, "core-site.xml", keyCredentialProviders+"=jceks://s3a@bucket/keys.jceks",
+		"ssl-server.xml", "ssl.server.keystore.location=/k|ssl.server.keystore.password="+password, "ssl-client.xml", "ssl.client.truststore.location=/t")
+	_, err := conf.ServerTLS()
+	wantError(t, err, "")
+	_, err = conf.ClientTLS()
+	wantError(t, err, "")
 }
 
 func TestWhichKeysNameTheWebPrincipal(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"understudy/internal/hostname"
 	"understudy/internal/jaas"
 	"understudy/internal/kerberos"
+	"understudy/internal/keystore"
 )
 
 // Client secures connections to ZooKeeper. A nil one leaves them as they are.
@@ -57,8 +58,8 @@ func (c *Client) openStores(properties map[string]string, log *zap.Logger) error
 	if err != nil {
 		return err
 	}
-	if path := properties["javax.net.ssl.trustStore"]; t.Trust.Path == "" && path != "" {
-		t.Trust.Path, t.Trust.Password, t.Trust.Setting = path, properties["javax.net.ssl.trustStorePassword"], "javax.net.ssl.trustStore"
+	if err := t.FollowJVM(properties, keystore.ClientSide); err != nil {
+		return err
 	}
 	c.Stores, err = t.Open(log)
 	return err

@@ -21,12 +21,11 @@ const (
 
 // KerberosConfig reads the krb5.conf that a JVM with these properties would.
 func KerberosConfig(properties map[string]string) (*kerberos.Config, error) {
-	for _, key := range []string{"java.security.krb5.realm", "java.security.krb5.kdc"} {
-		if properties[key] != "" {
-			return nil, fmt.Errorf("-D%s is not supported; put the realm and its KDC in krb5.conf", key)
-		}
+	path, err := kerberos.JVMConfigPath(properties)
+	if err != nil {
+		return nil, err
 	}
-	return kerberos.LoadConfig(properties["java.security.krb5.conf"])
+	return kerberos.LoadConfig(path)
 }
 
 func keytab(k *jaas.Kerberos) string {

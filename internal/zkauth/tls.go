@@ -54,8 +54,8 @@ func ParseTLS(properties map[string]string, prefix string) (*TLS, error) {
 		ReverseDNS:       r.boolean("allowReverseDnsLookup", members),
 	}
 	t.VerifyClientHost = r.boolean("clientHostnameVerification", members) && t.VerifyServerHost
-	// protocol names the newest version, so for the newest of all it changes nothing.
-	if protocol := r.text("protocol"); len(t.Protocols) == 0 && protocol != "" && protocol != "TLS" && protocol != "TLSv1.3" {
+	// protocol names the one version of the client ports, and the newest between members.
+	if protocol := r.text("protocol"); len(t.Protocols) == 0 && protocol != "" && protocol != "TLS" && (protocol != "TLSv1.3" || !members) {
 		t.Protocols, t.ProtocolsSetting = []string{protocol}, r.name("protocol")
 	}
 	var known bool

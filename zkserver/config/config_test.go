@@ -250,7 +250,7 @@ func FuzzZooCfg(f *testing.F) {
 		c := s.config()
 		s.accessControl(c) // the rest of security opens the files that the text names
 		s.requiredSchemes(c)
-		s.refuseTheRest(c)
+		s.refuseTheRest()
 		if len(s.errs) == 0 && (c.TickTime <= 0 || c.MinSessionTimeout < 0 || c.MinSessionTimeout > c.MaxSessionTimeout || c.PurgeInterval < 0) {
 			t.Fatalf("accepted %+v", c)
 		}

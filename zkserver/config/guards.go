@@ -28,14 +28,6 @@ var unsupported = []guard{
 	{"audit.enable", "an audit log", off},
 }
 
-// unsupportedInTLS are the JVM's own ways to make TLS stricter.
-var unsupportedInTLS = []guard{
-	{"java.security.properties", "a Java security policy", nil},
-	{"jdk.tls.server.", "limits on TLS beyond ssl.enabledProtocols and ssl.ciphersuites", nil},
-	{"jdk.tls.namedGroups", "limits on TLS beyond ssl.enabledProtocols and ssl.ciphersuites", nil},
-	{"com.sun.net.ssl.checkRevocation", "revocation checks", off},
-}
-
 // supported is what it gives, if the key is spelled and placed as stock needs it.
 var supported = []guard{
 	{"secureClientPort", "TLS for clients", nil},
@@ -80,12 +72,8 @@ func (s *settings) refuse(guards []guard, why string) {
 }
 
 // refuseTheRest runs after every security setting that we honour has been read.
-func (s *settings) refuseTheRest(c *Config) {
-	const cannot = "which zkserver does not support; keep this ensemble on ZooKeeper, or remove the setting to run without it"
-	s.refuse(unsupported, cannot)
-	if c.TLS != nil || c.Quorum.TLS != nil {
-		s.refuse(unsupportedInTLS, cannot)
-	}
+func (s *settings) refuseTheRest() {
+	s.refuse(unsupported, "which zkserver does not support; keep this ensemble on ZooKeeper, or remove the setting to run without it")
 	s.refuse(supported, `but neither ZooKeeper nor zkserver reads it there or spelled so; in zoo.cfg a key has no "zookeeper." before it, `+
 		"the JAAS file is a JVM flag, and secureClientPort, sslQuorum, portUnification and quorum.auth.* belong in zoo.cfg")
 }

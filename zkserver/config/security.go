@@ -66,7 +66,7 @@ func (s *settings) security(c *Config) {
 	s.clientSASL(c, logins)
 	s.quorumSASL(c, logins)
 	s.requiredSchemes(c)
-	s.refuseTheRest(c)
+	s.refuseTheRest()
 }
 
 var digestHashes = map[string]crypto.Hash{
@@ -108,6 +108,9 @@ func (s *settings) tls(prefix string, wanted bool) *zkauth.TLS {
 	t, err := zkauth.ParseTLS(s.properties(), prefix)
 	if err != nil {
 		s.fail("%s: %w", s.path, err)
+	}
+	if err := t.FollowJVM(s.flags, keystore.ServerSide); err != nil {
+		s.errs = append(s.errs, err)
 	}
 	if t.Keys.Path == "" {
 		s.fail("%s: TLS needs this server's key and certificate in %s", s.path, t.Keys.Setting)
