@@ -62,6 +62,17 @@ func (c *Config) ServerTLS() (ServerTLS, error) {
 	return s, r.Err()
 }
 
+// ServerTLSWith is for a server with keys of its own. It reads ssl-server.xml only if nobody may do without a client
+// certificate.
+func (c *Config) ServerTLSWith(keys keystore.Store) (s ServerTLS, err error) {
+	r := c.Reader()
+	if r.httpPolicy() == httpsOnly && r.securityFlag(keyHTTPSNeedAuth) {
+		s, err = c.ServerTLS()
+	}
+	s.Options.Keys = keys
+	return s, cmp.Or(err, r.Err())
+}
+
 // ClientTLS reads ssl-client.xml or, as Hadoop does if there is none, the same keys in the site files.
 func (c *Config) ClientTLS() (ClientTLS, error) {
 	r := c.Reader()

@@ -43,6 +43,20 @@ func TestServerTLS(t *testing.T) {
 	}
 }
 
+func TestAServersOwnKeysDoNotWaiveClientCertificates(t *testing.T) {
+	own := keystore.Store{Path: "/own"}
+	for settings, want := range map[string]keystore.ClientAuth{
+		KeyHTTPPolicy + "=HTTPS_ONLY|" + keyHTTPSNeedAuth + "=true": keystore.Need,
+		KeyHTTPPolicy + "=HTTPS_ONLY":                               keystore.None,
+		keyHTTPSNeedAuth + "=true":                                  keystore.None,
+	} {
+		conf := withFiles(t, "hdfs-site.xml", settings, "ssl-server.xml", "ssl.server.keystore.location=/k|ssl.server.truststore.location=/t")
+		if s := must(conf.ServerTLSWith(own)); s.Options.Keys != own || s.ClientAuth != want || (s.Options.Trust.Path == "/t") != (want == keystore.Need) {
+			t.Errorf("%s: got %+v", settings, s)
+		}
+	}
+}
+
 func TestClientTLS(t *testing.T) {
 	const stores = "ssl.client.truststore.location=/t|ssl.client.keystore.location=/k"
 	for want, files := range map[string][]string{

@@ -3,6 +3,7 @@ package login
 import (
 	"crypto/tls"
 
+	"understudy/hdfsconf"
 	"understudy/internal/keystore"
 )
 
@@ -13,7 +14,15 @@ func (l *Login) ServerTLS() (*tls.Config, *keystore.TLS, error) {
 	if err != nil || !web.HTTPS {
 		return nil, nil, err
 	}
-	settings, err := l.conf.ServerTLS()
+	return l.openServerTLS(l.conf.ServerTLS())
+}
+
+// ServerTLSWith is ServerTLS for a server that shows keys of its own, whatever dfs.http.policy says.
+func (l *Login) ServerTLSWith(keys keystore.Store) (*tls.Config, *keystore.TLS, error) {
+	return l.openServerTLS(l.conf.ServerTLSWith(keys))
+}
+
+func (l *Login) openServerTLS(settings hdfsconf.ServerTLS, err error) (*tls.Config, *keystore.TLS, error) {
 	if err != nil {
 		return nil, nil, err
 	}

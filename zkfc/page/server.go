@@ -84,10 +84,7 @@ func Listen(ctx context.Context, settings Settings, local *hdfsconf.NameNode, id
 func (s *Server) protect(ctx context.Context, settings Settings, local *hdfsconf.NameNode, host string) (err error) {
 	switch {
 	case settings.CertFile != "":
-		keys := keystore.Store{Path: settings.CertFile, KeyPath: settings.KeyFile, Setting: "http-tls-cert"}
-		if s.stores, err = keystore.Open(keystore.Options{Keys: keys, Log: s.log}); err == nil {
-			s.tls = s.stores.Server(keystore.None, nil)
-		}
+		s.tls, s.stores, err = s.login.ServerTLSWith(keystore.Store{Path: settings.CertFile, KeyPath: settings.KeyFile, Setting: "http-tls-cert"})
 	case settings.KeyFile != "":
 		err = errors.New("http-tls-key is set without http-tls-cert")
 	case local.HTTP.IsZero() && !local.HTTPS.IsZero():
