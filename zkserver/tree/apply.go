@@ -2,7 +2,6 @@ package tree
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,8 +32,10 @@ type Event struct {
 // Apply applies one committed transaction, header included, and keeps no
 // reference to it. After an error the tree must not be used.
 func (t *Tree) Apply(txn []byte) (*Result, error) {
-	t.changing.Lock()
-	defer t.changing.Unlock()
+	if len(t.snapshots) > 0 {
+		t.changing.Lock()
+		defer t.changing.Unlock()
+	}
 	r := &t.result
 	r.Parts, r.Events = r.Parts[:0], r.Events[:0]
 	d := wire.NewDecoder(txn)
@@ -108,9 +109,13 @@ func (t *Tree) applyPart(h Header, d *wire.Decoder) error {
 		fits = d.Err() != nil || t.delete(h, string(path))
 	case wire.OpSetData, wire.OpReconfig:
 		data, version := d.Buffer(), d.Int32()
-		n := t.Get(path)
+		if len(path) == 0 {
+			path = []byte("/")
+		}
+		at := t.locate(path)
+		n := t.node(at.id)
 		if fits = n != nil; fits && d.Err() == nil {
-			t.setData(h, cmp.Or(string(path), "/"), n, data, version)
+			t.setData(h, at.path, n, data, version)
 			if part.Stat = n.Stat(); h.Op == wire.OpReconfig {
 				part.Data = bytes.Clone(data)
 			}

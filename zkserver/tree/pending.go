@@ -123,8 +123,8 @@ func (p *Preparer) node(path []byte) summary {
 	if c := p.nodes.latest[string(path)]; c != nil {
 		return c.value
 	}
-	if id := p.tree.find(path); id != 0 {
-		return p.tree.node(id).summary(string(path))
+	if l := p.tree.locate(path); l.id != 0 {
+		return p.tree.node(l.id).summary(l.path)
 	}
 	return summary{}
 }

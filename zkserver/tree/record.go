@@ -142,6 +142,33 @@ func (t *Tree) find(path []byte) nodeID {
 
 func (t *Tree) findText(path string) nodeID { return t.find([]byte(path)) }
 
+// located is a node's id, or 0, with its path.
+type located struct {
+	id   nodeID
+	path string
+}
+
+const maxRecent, maxRecentPath = 4096, 256
+
+// locate is find for writes, which need the path as a string. They keep coming
+// back to the same nodes, so it remembers some. Readers must not call it.
+func (t *Tree) locate(path []byte) located {
+	l, known := t.recent[string(path)]
+	if known {
+		return l
+	}
+	if l.id = t.find(path); l.id == 0 {
+		return l
+	}
+	if l.path = string(path); len(path) <= maxRecentPath {
+		if len(t.recent) == maxRecent {
+			clear(t.recent)
+		}
+		t.recent[l.path] = l
+	}
+	return l
+}
+
 func (t *Tree) isAt(id nodeID, path []byte) bool {
 	for id != rootID {
 		var suffix []byte
@@ -185,6 +212,7 @@ func (t *Tree) renumber() {
 		binary.LittleEndian.PutUint32(record, uint32(renamed[binary.LittleEndian.Uint32(record)]))
 	}
 	t.index.renumber(renamed)
+	clear(t.recent)
 	t.families = rekeyed(t.families, renamed)
 	for _, f := range t.families {
 		kept := f.ids[:0]

@@ -40,6 +40,7 @@ type Tree struct {
 	index    index // of all but the root
 	families map[nodeID]*family
 	count    int
+	recent   map[string]located // see locate
 
 	acls       aclTable
 	sessions   map[int64]Session
@@ -79,6 +80,7 @@ func New() *Tree {
 func newBare() *Tree {
 	t := &Tree{
 		index:      index{seed: maphash.MakeSeed()},
+		recent:     make(map[string]located),
 		families:   make(map[nodeID]*family),
 		acls:       newACLTable(),
 		sessions:   make(map[int64]Session),
@@ -206,6 +208,7 @@ func (t *Tree) link(path string, n *Node) {
 func (t *Tree) unlink(path string, n *Node) {
 	t.preserve(n.id)
 	t.index.remove([]byte(path), n.id)
+	delete(t.recent, path)
 	t.arena.remove(n.id)
 	t.childRemoved(n.parent)
 	t.count--
