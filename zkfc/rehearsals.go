@@ -61,7 +61,7 @@ func (r *rehearsals) now(ctx context.Context) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return !slices.ContainsFunc(r.fencing, func(f control.Rehearsal) bool { return f.Outcome == control.Failed }) &&
-		!slices.ContainsFunc(r.credentials, func(f login.Finding) bool { return f.Level == login.Failure })
+		!slices.ContainsFunc(r.credentials, control.BarsPromotion)
 }
 
 func (r *rehearsals) rehearse() {

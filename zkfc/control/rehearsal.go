@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"understudy/fencing"
+	"understudy/hdfsconf/login"
 	"understudy/internal/plain"
 )
 
@@ -27,6 +28,13 @@ type Rehearsal struct {
 	Detail  string        `json:"detail"`
 	Took    time.Duration `json:"nanoseconds"`
 }
+
+// LostKDC reports whether a test of a controller's credentials found no KDC. Its own
+// tickets last, but a NameNode asks for one while it is promoted, and exits if it gets none.
+func LostKDC(f login.Finding) bool { return f.Topic == login.TopicTicket && f.Level == login.Warning }
+
+// BarsPromotion reports whether a test of a controller's credentials could make a failover fail.
+func BarsPromotion(f login.Finding) bool { return f.Level == login.Failure || LostKDC(f) }
 
 // RehearseFencing tries each of the victim's methods from this process, killing nothing.
 func RehearseFencing(ctx context.Context, victim string, methods fencing.Methods) (rehearsals []Rehearsal) {

@@ -186,7 +186,7 @@ func (e *ensembleLines) readElection(ctx context.Context, r *round) *Election {
 		election.Voters = session.Voters()
 		view, err := session.Read()
 		election.Holder, election.Breadcrumb, election.Proof = view.Lock.NameNode, view.Breadcrumb.NameNode, view.Proof()
-		election.Maintenance = slices.DeleteFunc(view.Holds, func(h core.Hold) bool { return !h.InForce(time.Now()) })
+		election.Maintenance = core.InForce(view.Holds, time.Now())
 		if err == nil && r.depth == deep {
 			var guardErr error
 			election.Guards, guardErr = session.Guards()

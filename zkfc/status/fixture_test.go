@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"time"
 
 	"understudy/zkfc/control"
 	"understudy/zkfc/core"
@@ -115,7 +116,16 @@ func election(change func(*Election)) fault {
 func holder(id string) fault { return election(func(e *Election) { e.Holder = id }) }
 
 func hold(id string) fault {
-	return election(func(e *Election) { e.Maintenance = append(e.Maintenance, core.Hold{NameNode: id, Reason: "work"}) })
+	h := core.Hold{NameNode: id, Reason: "work", Until: time.Time{}.Add(time.Hour)}
+	return election(func(e *Election) { e.Maintenance = append(e.Maintenance, h) })
+}
+
+func standalone(i int) fault {
+	return func(s *Status) {
+		if s.Automatic && s.Ensemble[i].Reach == Up {
+			s.Ensemble[i].Mode = "standalone"
+		}
+	}
 }
 
 // unreachableEnsemble is as seen from here: the controllers may still have their sessions.

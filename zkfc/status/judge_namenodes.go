@@ -143,6 +143,14 @@ func (j *judge) obstacle(nn NameNode) (Finding, bool) {
 		f := j.failedRehearsal(report, report.Rehearsals[i])
 		return found(f.Code, Blocker, f.Cause, f.Remedy)
 	}
+	if i := slices.IndexFunc(report.Credentials, control.LostKDC); i >= 0 && len(j.JournalNodes) > 0 {
+		// Only a deep survey tells whether the NameNode can do without.
+		if f := credentialFinding(nn.ID, report.Credentials[i]); nn.Detail == nil {
+			return found(f.Code, Doubt, f.Cause, f.Remedy)
+		} else if !nn.Detail.KeepsTickets {
+			return found(f.Code, Blocker, f.Cause, f.Remedy)
+		}
+	}
 	return Finding{}, false
 }
 

@@ -39,7 +39,10 @@ func (j *judge) ensemble() {
 	}
 
 	for _, m := range j.Ensemble {
-		if !m.Serving() {
+		if j.astray(m) {
+			j.add(MemberDown, Doubt, m.Address, "the ZooKeeper server "+m.Address+" "+m.trouble()+", so a controller that picks it sees other znodes than the rest",
+				"Stop it, and give its zoo.cfg the ensemble's server lines")
+		} else if !m.Serving() {
 			j.add(MemberDown, Warning, m.Address, "the ZooKeeper server "+m.Address+" "+m.trouble(),
 				"Start it, or read in its log why it does not join; stop no other member meanwhile")
 		} else if m.Lag != nil && *m.Lag > maxQuorumLag {
@@ -65,8 +68,14 @@ func (j *judge) ensemble() {
 	}
 }
 
+// astray reports whether one of several members serves a tree of its own, as it does without server lines.
+func (s *Status) astray(m Member) bool { return m.Mode == Standalone && len(s.Ensemble) > 1 }
+
 func (m Member) trouble() string {
-	if m.Reach == Up {
+	switch {
+	case m.Mode == Standalone:
+		return "runs standalone"
+	case m.Reach == Up:
 		return "runs but is in no quorum"
 	}
 	return m.Contact.trouble()

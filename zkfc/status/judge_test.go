@@ -19,6 +19,15 @@ func credential(i int, level login.Level) fault {
 	})
 }
 
+func noKDC(i int, detail *NameNodeDetail) fault {
+	return func(s *Status) {
+		s.NameNodes[i].Detail = detail
+		report(i, func(r *control.Report) {
+			r.Credentials = append(r.Credentials, login.Finding{Topic: login.TopicTicket, Level: login.Warning, Message: "no KDC answers"})
+		})(s)
+	}
+}
+
 // judgeCases list every finding, in order, as its code after a mark: ! blocker, ? doubt, none for a warning, - advice.
 var judgeCases = []struct {
 	name      string
@@ -57,6 +66,9 @@ var judgeCases = []struct {
 	{"another holds the lock", 2, []fault{holder("nn2")}, "lock-mismatch", ""},
 	{"a bad keytab", 2, []fault{credential(1, login.Failure)}, "!credentials", "is old"},
 	{"an old certificate", 2, []fault{credential(1, login.Warning), credential(0, login.OK)}, "credentials", ""},
+	{"the KDC is down", 2, []fault{noKDC(1, nil)}, "?credentials", "no KDC answers"},
+	{"the KDC is down and the standby needs it", 2, []fault{noKDC(1, &NameNodeDetail{})}, "!credentials", "no KDC answers"},
+	{"the KDC is down and the standby keeps its tickets", 2, []fault{noKDC(1, &NameNodeDetail{KeepsTickets: true})}, "credentials", ""},
 	{"paused", 2, []fault{hold(""), report(1, func(r *control.Report) { r.Abstains = "paused" })}, "!failover-paused", "work"},
 	{"the standby is held", 2, []fault{hold("nn2")}, "!namenode-held", ""},
 
@@ -90,6 +102,7 @@ var judgeCases = []struct {
 	{"shared edits on NFS", 2, []fault{func(s *Status) { s.SharedEdits, s.JournalNodes = "file:///nfs", nil }}, "", ""},
 
 	{"a member is down", 2, []fault{member(1, Down)}, "member-down", ""},
+	{"a member has started alone", 2, []fault{standalone(1)}, "?member-down", "runs standalone"},
 	{"a member lags", 2, []fault{func(s *Status) { *s.Ensemble[1].Lag = maxQuorumLag + 1 }}, "member-lagging", ""},
 	{"no quorum", 2, []fault{noQuorum}, "!no-quorum", "127.0.0.3:2181 runs but is in no quorum"},
 	{"ZooKeeper is out of our reach", 2, []fault{unreachableEnsemble}, "?election-unknown", "but not us"},
@@ -171,4 +184,10 @@ func TestAYesIsEarned(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestALoneServerIsAWholeEnsemble(t *testing.T) {
+	if s := with(2, standalone(0), func(s *Status) { s.Ensemble = s.Ensemble[:1] }); len(s.Findings) > 0 {
+		t.Errorf("%+v", s.Findings)
+	}
 }

@@ -195,13 +195,17 @@ type Member struct {
 	Lag *int64 `json:"lag,omitempty"`
 }
 
-// Looking is the Mode of a member that runs but is part of no quorum.
-const Looking = "looking"
+const (
+	// Looking is the Mode of a member that runs but is part of no quorum.
+	Looking = "looking"
+	// Standalone is that of one that knows of no others.
+	Standalone = "standalone"
+)
 
 // Voting reports whether the member is a voter in a working quorum.
 func (m Member) Voting() bool { return m.leads() || m.Mode == "follower" }
 
-func (m Member) leads() bool { return m.Mode == "leader" || m.Mode == "standalone" }
+func (m Member) leads() bool { return m.Mode == "leader" || m.Mode == Standalone }
 
 // Serving reports whether the member takes writes.
 func (m Member) Serving() bool { return m.Voting() || m.Mode == "observer" }

@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"understudy/internal/plain"
 	"understudy/zkfc/core"
 )
+
+// minPause is the least that must be left of a pause for it to cover a controller's absence.
+const minPause = time.Minute
 
 // Leave says whether one daemon may be stopped.
 type Leave struct {
@@ -103,9 +107,14 @@ func (s stopping) failOverFirst(active *NameNode) string {
 }
 
 func (s stopping) activeController(nn *NameNode) Leave {
-	paused := slices.ContainsFunc(s.Election.Maintenance, func(h core.Hold) bool { return h.NameNode == "" })
-	if paused && !slices.ContainsFunc(s.Controllers, func(c Controller) bool { return c.Maker != Ours }) {
-		return Leave{OK: Yes, Reason: "automatic failover is paused, so " + nn.ID + " stays active"}
+	pause := slices.IndexFunc(s.Election.Maintenance, func(h core.Hold) bool { return h.NameNode == "" })
+	// A pause holds back neither Java's controllers, nor any if there is no breadcrumb.
+	if pause >= 0 && s.Election.Breadcrumb == nn.ID && !slices.ContainsFunc(s.Controllers, func(c Controller) bool { return c.Maker != Ours }) {
+		left := s.Election.Maintenance[pause].Until.Sub(s.At).Round(time.Second)
+		if left < minPause {
+			return Leave{OK: No, Reason: fmt.Sprintf("the pause of automatic failover ends in %v", left), Remedy: "Extend it with `haadmin -maintenance pause`"}
+		}
+		return Leave{OK: Yes, Reason: fmt.Sprintf("automatic failover is paused for another %v, and so long %s stays active", left, nn.ID)}
 	}
 	l := Leave{OK: No, Reason: "it holds the lock for the active, so its absence would cause a failover", Remedy: s.failOverFirst(nn)}
 	if s.Controller(nn.ID).Maker == Ours {
@@ -145,9 +154,16 @@ func (s stopping) bystander(nn *NameNode) Leave {
 	return Leave{OK: Yes, Reason: fmt.Sprintf("%s is active, and %s stands by", active.ID, strings.Join(rest, " and "))}
 }
 
+// idle reports whether we know that no NameNode is active. A firewall, too, can
+// refuse our connections, so one that seems down counts only if the lock is vacant.
+func (s *Status) idle() bool {
+	vacant := s.Election != nil && s.Election.Reach == Up && s.Election.Holder == ""
+	return s.leaderless() && !slices.ContainsFunc(s.NameNodes, func(nn NameNode) bool { return nn.Reach == Silent || nn.Reach == Down && !vacant })
+}
+
 func (s stopping) journalNode() Leave {
 	// With no writer there is no segment to miss: the next active starts one on all that answer.
-	idle := s.leaderless() && !slices.ContainsFunc(s.NameNodes, func(nn NameNode) bool { return nn.Reach == Silent })
+	idle := s.idle()
 	var counted, unsure, awaitingRoll, writingNow int
 	var reasons []string
 	running := false
@@ -198,7 +214,7 @@ func (s stopping) member(address string) Leave {
 		}
 		switch listed++; {
 		case s.stops(MemberKind, m.Address):
-		case m.Voting():
+		case m.Voting() && !s.astray(m):
 			counted++
 		default:
 			if reasons = append(reasons, m.Address+" "+m.trouble()); m.Reach == Denied {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -53,7 +54,9 @@ func TestOKToStop(t *testing.T) {
 		{"namenode:nn2", []fault{writing(0, No), writing(1, No)}, No, "may soon be needed", false},
 		{"namenode:nn2", []fault{nameNode(1, Down), role(0, Standby)}, Unknown, "down already", false},
 		{"zkfc:nn1", nil, No, "keeps the lock", false},
-		{"zkfc:nn1", []fault{hold("")}, Yes, "paused", false},
+		{"zkfc:nn1", []fault{hold("")}, Yes, "paused for another 1h0m0s", false},
+		{"zkfc:nn1", []fault{hold(""), func(s *Status) { s.At = s.At.Add(time.Hour - time.Second) }}, No, "ends in 1s", false},
+		{"zkfc:nn1", []fault{hold(""), election(func(e *Election) { e.Breadcrumb = "" })}, No, "cause a failover", false},
 		{"zkfc:nn1", []fault{hold(""), java(1)}, No, "cause a failover", false},
 		{"zkfc:nn2", nil, Yes, "nn1 is active", false},
 		{"127.0.0.2", nil, Yes, "2 of 3 JournalNodes remain", false},
@@ -71,10 +74,16 @@ func TestOKToStop(t *testing.T) {
 		{jn1, []fault{func(s *Status) { *s.JournalNodes[1].Lag = maxQuorumLag + 1 }}, No, "behind", false},
 		{jn1, []fault{journalNode(0, Down)}, Yes, "down already", false},
 		{jn1, []fault{journalNode(0, Down), journalNode(1, Down)}, Unknown, "down already", false},
-		{jn1, []fault{nameNode(0, Down), writing(1, Unknown), writing(2, Unknown)}, Yes, "", false},
+		{jn1, []fault{nameNode(0, Down), holder(""), writing(1, Unknown), writing(2, Unknown)}, Yes, "", false},
+		{jn1, []fault{manual, role(0, Standby), writing(1, Unknown), writing(2, Unknown)}, Yes, "", false},
+		// A firewall may be what refuses us.
+		{jn1, []fault{nameNode(0, Down), writing(1, Unknown), writing(2, Unknown)}, Unknown, "", false},
+		{jn1, []fault{manual, nameNode(0, Down), writing(1, Unknown), writing(2, Unknown)}, Unknown, "", false},
 		{jn1, []fault{nameNode(0, Silent), writing(1, Unknown), writing(2, Unknown)}, Unknown, "", false},
 
 		{zk1, nil, Yes, "it leads", false},
+		{zk1, []fault{standalone(1)}, No, "runs standalone", false},
+		{"127.0.0.2:2181", []fault{standalone(1)}, Yes, "2 of 3", false},
 		{zk1, []fault{member(1, Silent)}, No, "does not answer", false},
 		{zk1, []fault{func(s *Status) { s.Ensemble[1].Mode, s.Election.Voters = "observer", 2 }}, No, "only 1 of 2", false},
 		{zk1, []fault{func(s *Status) { s.Ensemble[0].Mode = "observer" }}, Yes, "observer", false},

@@ -115,7 +115,8 @@ func (s *Surveyor) survey(caller context.Context, d depth) *Status {
 	asked := time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if last := s.last; last != nil && last.At.Add(last.Took).After(asked) && s.lastDepth >= d {
+	// One that began before we were asked may have missed what our caller has just done.
+	if last := s.last; last != nil && s.lastDepth >= d && (last.At.After(asked) || d == shallow && last.At.Add(last.Took).After(asked)) {
 		return last
 	}
 
