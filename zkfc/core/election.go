@@ -210,7 +210,7 @@ func (c *Controller) ineligible() string {
 
 func (c *Controller) mayCompete() bool {
 	e, l := &c.election, &c.local
-	if !l.healthy() || l.status.State == ha.Observer || l.transition.busy() || c.ceding() || !c.due(e.abstainUntil) {
+	if !l.healthy() || l.denied || l.status.State == ha.Observer || l.transition.busy() || c.ceding() || !c.due(e.abstainUntil) {
 		return false
 	}
 	if l.active() && c.ownBreadcrumb() {

@@ -27,7 +27,7 @@ type local struct {
 	unsent      bool
 	// rechecking is set during the second try after a broken connection.
 	rechecking bool
-	// denied says that the last check failed on credentials, and was excused.
+	// denied says that the last check failed on credentials, and was excused. That keeps a lock, but wins none.
 	denied bool
 
 	// transition is our Promote or Demote. No check runs beside it: the NameNode
@@ -123,7 +123,8 @@ func (c *Controller) checked(r Result) {
 		}
 	case Denied:
 		// The fault is ours or the KDC's, and the kernel vouches for the process that we knew to be active.
-		if l.healthy() && l.active() && l.process != 0 {
+		// Without the lock, a peer may have made it step down, and we would never learn of that.
+		if l.healthy() && l.active() && l.process != 0 && c.election.view.Lock.NameNode == c.config.Self {
 			if !denied {
 				c.warn("cannot authenticate to the NameNode, which keeps the lock while its process lives: %s", r.Detail)
 			}

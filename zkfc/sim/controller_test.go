@@ -185,12 +185,20 @@ func (e errand) callNameNode(h *host, call haCall) {
 	})
 }
 
+// turnedAway ends a call to the local NameNode with outcome, if we cannot authenticate to it.
+func (c *controller) turnedAway(e errand, outcome core.Outcome) bool {
+	denied := c.denied && c.h.nn.running
+	if w := c.h.w; denied {
+		w.after(w.latency(), func() { e.finish(core.Result{Outcome: outcome, Detail: "the ticket has expired"}) })
+	}
+	return denied
+}
+
 func (c *controller) perform(do core.Do) {
 	h, w, e := c.h, c.h.w, errand{c, do.Call}
 	switch t := do.Task.(type) {
 	case core.CheckHealth:
-		if c.denied && h.nn.running {
-			w.after(w.latency(), func() { e.finish(core.Result{Outcome: core.Denied, Detail: "the ticket has expired"}) })
+		if c.turnedAway(e, core.Denied) {
 			return
 		}
 		if h.nn.frozen() && w.chance(0.2) { // its accept queue is full
@@ -201,7 +209,9 @@ func (c *controller) perform(do core.Do) {
 	case core.Probe:
 		e.callNameNode(w.host(t.NameNode), haCall{})
 	case core.Demote:
-		e.callNameNode(h, haCall{to: ha.Standby})
+		if !c.turnedAway(e, core.NotSent) {
+			e.callNameNode(h, haCall{to: ha.Standby})
+		}
 	case core.Promote:
 		c.promote(e, t)
 	case core.StepDown:

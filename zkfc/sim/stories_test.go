@@ -155,6 +155,14 @@ func TestStories(t *testing.T) {
 			active.killNameNode("story")
 			expect(w, second, time.Second/2)
 		}},
+		{"a deposed active whose controller cannot ask it stays out of the election", []method{sshfence}, func(w *world, active, second, third *host) {
+			third.nn.safeModeUntil, active.controller.denied = time.Hour, true
+			w.runFor(2 * time.Second)
+			failOver(second)
+			expect(w, second, 5*time.Second)
+			second.killNameNode("story")
+			expect(w, third, 3*time.Second)
+		}},
 		{"a NameNode that has just restarted can be failed over to", []method{sshfence}, func(w *world, _, second, _ *host) {
 			second.killNameNode("restart")
 			w.runFor(100 * time.Millisecond)
