@@ -187,6 +187,9 @@ func (e *ensembleLines) readElection(ctx context.Context, r *round) *Election {
 		view, err := session.Read()
 		election.Holder, election.Breadcrumb, election.Proof = view.Lock.NameNode, view.Breadcrumb.NameNode, view.Proof()
 		election.Maintenance = core.InForce(view.Holds, time.Now())
+		if err == nil {
+			election.Drill, err = session.DrillLockHolder(znodes.NameserviceLock)
+		}
 		if err == nil && r.depth == deep {
 			var guardErr error
 			election.Guards, guardErr = session.Guards()

@@ -152,6 +152,8 @@ type Election struct {
 	Proof core.Proof `json:"proof,omitempty"`
 	// Maintenance has the holds in force.
 	Maintenance []core.Hold `json:"maintenance"`
+	// Drill names the running drill and its coordinator, if there is one.
+	Drill string `json:"drill,omitempty"`
 	// Voters is the size of the ensemble by its own account, or 0 if it gives none.
 	Voters int `json:"voters,omitempty"`
 	// Guards are set by a deep survey, if it may read them.

@@ -75,10 +75,10 @@ func (s stopping) stops(kind Kind, name string) bool {
 }
 
 func (s stopping) judge(part Part) Leave {
-	for _, c := range s.Controllers {
-		if c.Report != nil && c.Report.Drills.Running != nil {
-			return Leave{OK: No, Reason: "a drill is running", Remedy: "Wait for it to end"}
-		}
+	// The controllers tell only administrators, and the lock is free while a drill is between coordinators.
+	if s.Election != nil && s.Election.Drill != "" ||
+		slices.ContainsFunc(s.Controllers, func(c Controller) bool { return c.Report != nil && c.Report.Drills.Running != nil }) {
+		return Leave{OK: No, Reason: "a drill is running", Remedy: "Wait for it to end"}
 	}
 	switch part.Kind {
 	case JournalNodeKind:

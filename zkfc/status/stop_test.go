@@ -48,6 +48,7 @@ func TestOKToStop(t *testing.T) {
 		{"namenode:nn1", []fault{safeMode(1)}, No, "once `haadmin -status` shows", false},
 		{"namenode:nn2", nil, Yes, "no standby meanwhile", false},
 		{"namenode:nn2", []fault{drilling}, No, "drill", false},
+		{"namenode:nn2", []fault{controller(0, Denied), controller(1, Denied), election(func(e *Election) { e.Drill = "x" })}, No, "drill", false},
 		{"namenode:nn2", []fault{nameNode(0, Silent)}, No, "not exactly one active", false},
 		{"namenode:nn2", []fault{nameNode(0, Denied)}, Unknown, "may not ask", false},
 		{"namenode:nn2", []fault{controller(0, Down)}, No, "may soon be needed", false},
