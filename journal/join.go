@@ -13,6 +13,7 @@ import (
 	"understudy/internal/ha"
 	"understudy/internal/hadooppb"
 	"understudy/internal/ipc"
+	"understudy/internal/pause"
 	"understudy/internal/vfs"
 	"understudy/journal/catchup"
 	"understudy/journal/segment"
@@ -98,7 +99,7 @@ func (j *joiner) run(ctx context.Context) error {
 			j.news("Waiting until %s, or until NameNodes %v answer: one may be taking over with a promise that this node has forgotten (%v)",
 				j.began.Add(j.config.NewEpochTimeout).Format(time.TimeOnly), j.unheard, j.silence)
 		}
-		if !sleep(ctx, joinPoll, nil) {
+		if !pause.For(ctx, joinPoll) {
 			return errors.New("interrupted: the journal is still not formatted")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"understudy/internal/pause"
 	"understudy/journal/catchup"
 	"understudy/journal/pace"
 	"understudy/journal/store"
@@ -26,18 +27,6 @@ func wake(due chan<- struct{}) {
 	case due <- struct{}{}:
 	default:
 	}
-}
-
-// sleep waits for d or a wake-up, and reports whether ctx is still alive.
-func sleep(ctx context.Context, d time.Duration, due <-chan struct{}) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-timer.C:
-	case <-due:
-	}
-	return ctx.Err() == nil
 }
 
 // A complaint logs a failure of repeated work when it starts, changes or ends.
@@ -63,7 +52,7 @@ func (n *Node) startUpkeep(j *served) {
 	ctx := n.ctx
 	n.upkeep.Go(func() {
 		failure := complaint{log: j.log, what: "housekeeping"}
-		for sleep(ctx, choresInterval, j.choresDue) {
+		for pause.Unless(ctx, choresInterval, j.choresDue) {
 			failure.about(ctx, j.DoChores())
 			j.syncs.roll(time.Since(n.started))
 		}
@@ -82,7 +71,7 @@ func (n *Node) syncLoop(ctx context.Context, j *served) {
 	failure := complaint{log: j.log, what: "syncing with the other members"}
 	wait := min(n.config.SyncInterval, 5*time.Second)
 	n.config.warm(ctx, j.quorum)
-	for sleep(ctx, wait, j.syncDue) && sleep(ctx, min(syncDelay, n.config.SyncInterval), nil) {
+	for pause.Unless(ctx, wait, j.syncDue) && pause.For(ctx, min(syncDelay, n.config.SyncInterval)) {
 		wait = n.config.SyncInterval
 		n.config.warm(ctx, j.quorum) // a name may stand for other hosts by now
 		switch status := j.Status(); {
@@ -109,7 +98,7 @@ func (n *Node) scrubLoop(ctx context.Context, j *served) {
 	failure := complaint{log: j.log, what: "scrubbing"}
 	limit := pace.New(n.config.ScrubBandwidth)
 	soon := min(firstScrubAfter, n.config.ScrubInterval)
-	for wait := soon; sleep(ctx, wait, nil); {
+	for wait := soon; pause.For(ctx, wait); {
 		err := catchup.Scrub(ctx, j.Journal, limit, func() { wake(j.syncDue) })
 		failure.about(ctx, err)
 		if wait = soon; err == nil {

@@ -11,6 +11,7 @@ import (
 	"understudy/hdfsconf"
 	"understudy/internal/hadooppb"
 	"understudy/internal/ipc"
+	"understudy/internal/pause"
 	"understudy/internal/plain"
 	"understudy/internal/prompt"
 	"understudy/zkfc/status"
@@ -77,7 +78,7 @@ func (s *session) okToStop(ctx context.Context) error {
 			said = why
 			fmt.Fprintln(s.Err, "Waiting:", why)
 		}
-		if !pause(ctx, min(retry, left)) {
+		if !pause.For(ctx, min(retry, left)) {
 			return ctx.Err()
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"understudy/internal/pause"
 	"understudy/zkfc/status"
 )
 
@@ -105,19 +106,9 @@ func (s *session) watch(ctx context.Context, all surveyors, interval time.Durati
 			return err
 		}
 		last = o
-		if !pause(ctx, interval) {
+		if !pause.For(ctx, interval) {
 			return last.exit()
 		}
-	}
-}
-
-// pause reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"understudy/internal/pause"
 )
 
 const (
@@ -84,7 +86,7 @@ func (r *Replica) accept(l net.Listener) {
 		}
 		if err != nil { // out of descriptors, most likely
 			r.complain("cannot accept a peer", l.Addr(), err)
-			r.sleep(100 * time.Millisecond)
+			pause.For(r.ctx, 100*time.Millisecond)
 			continue
 		}
 		r.mesh.door.enter(conn)

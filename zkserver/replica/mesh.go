@@ -15,6 +15,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"understudy/internal/pause"
 	"understudy/zkserver/config"
 )
 
@@ -136,7 +137,7 @@ func (r *Replica) startDialers() {
 func (r *Replica) keepDialing(id int64, d *dialer) {
 	var delay time.Duration
 	var complaint string
-	for r.sleep(delay/2 + rand.N(delay/2+1)) {
+	for pause.For(r.ctx, delay/2+rand.N(delay/2+1)) {
 		delay = min(max(2*delay, minRedialDelay), maxRedialDelay)
 		r.mu.Lock()
 		l, addr := r.mesh.link(id), r.addrOf(id)
@@ -295,7 +296,7 @@ func (r *Replica) listen(addr string) (net.Listener, error) {
 		if err == nil {
 			return l, nil
 		}
-		if _, unresolved := errors.AsType[*net.DNSError](err); !unresolved || try == resolveTries || !r.sleep(time.Second) {
+		if _, unresolved := errors.AsType[*net.DNSError](err); !unresolved || try == resolveTries || !pause.For(r.ctx, time.Second) {
 			return nil, fmt.Errorf("bind the quorum address of server.%d (if it is not this host's own, set quorumListenOnAllIPs=true): %w", r.cfg.ID, err)
 		}
 	}

@@ -270,16 +270,6 @@ func (r *Replica) CheckReconfig(next config.Membership) error { return r.node.Ch
 
 func zxidField(key string, zxid int64) zap.Field { return zap.String(key, fmt.Sprintf("%#x", zxid)) }
 
-// sleep reports whether the replica is still running after d.
-func (r *Replica) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-r.ctx.Done():
-		return false
-	}
-}
-
 // closeOnStop closes conn if the replica stops before the returned function is called.
 func (r *Replica) closeOnStop(conn net.Conn) func() bool {
 	return context.AfterFunc(r.ctx, func() { _ = conn.Close() })

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"understudy/internal/pause"
 )
 
 // listen accepts clients until ctx ends, following this member's client address through reconfigs.
@@ -28,7 +30,7 @@ func (s *Server) listen(ctx context.Context, listener *net.TCPListener) {
 			var err error
 			if listener, err = Listen(addr); err != nil {
 				s.log.Error("cannot move to the client address that reconfig gave this member; trying again", zap.Error(err))
-				pause(ctx, time.Second, s.moved)
+				pause.Unless(ctx, time.Second, s.moved)
 				addr = cmp.Or(s.clientAddr(), addr)
 			}
 		}
@@ -46,7 +48,7 @@ func Listen(addr string) (*net.TCPListener, error) {
 }
 
 func (s *Server) awaitMove(ctx context.Context, from string) (to string) {
-	for pause(ctx, forever, s.moved) {
+	for pause.Unless(ctx, forever, s.moved) {
 		if to = s.clientAddr(); to != "" && to != from {
 			break
 		}
@@ -68,7 +70,7 @@ func (s *Server) accept(ctx, accepting context.Context, listener *net.TCPListene
 	for {
 		tcp, err := listener.AcceptTCP()
 		if err != nil {
-			if !pause(accepting, 50*time.Millisecond, nil) {
+			if !pause.For(accepting, 50*time.Millisecond) {
 				return
 			}
 			s.warn("cannot accept a client", zap.Error(err))

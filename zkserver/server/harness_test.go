@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
 
+	"understudy/internal/pause"
 	"understudy/zkserver/client"
 	"understudy/zkserver/config"
 	"understudy/zkserver/wire"
@@ -62,7 +63,7 @@ func start(t testing.TB, adjust ...func(*Server)) *bench {
 	var running sync.WaitGroup
 	running.Go(func() { b.Serve(ctx, listener, nil) })
 	running.Go(func() {
-		for pause(ctx, forever, b.wake) {
+		for pause.Unless(ctx, forever, b.wake) {
 			b.commit(func() int {
 				if b.stalled {
 					return 0

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"understudy/internal/pause"
 	"understudy/zkserver/config"
 	"understudy/zkserver/zab"
 )
@@ -98,7 +99,7 @@ type usage struct{ requests, bytes int }
 
 // evict closes connections whenever clients together pass a limit.
 func (s *Server) evict(ctx context.Context) {
-	for pause(ctx, forever, s.overBudget) {
+	for pause.Unless(ctx, forever, s.overBudget) {
 		s.evictWatchers()
 		if s.held.Load() > s.limits.budget {
 			s.evictStalled()

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"understudy/internal/pause"
 	"understudy/zkserver/expiry"
 	"understudy/zkserver/tree"
 	"understudy/zkserver/wire"
@@ -60,7 +61,7 @@ func (l *liveness) touch(session int64, at time.Duration, urgent bool) {
 func (s *Server) reportContacts(ctx context.Context) {
 	l := &s.liveness
 	delay := min(s.cfg.MinSessionTimeout/8, maxReportDelay)
-	for pause(ctx, forever, l.unreported) && pause(ctx, delay, l.urgent) {
+	for pause.Unless(ctx, forever, l.unreported) && pause.Unless(ctx, delay, l.urgent) {
 		l.mu.Lock()
 		contacts := l.contacts
 		l.contacts = nil
@@ -153,10 +154,10 @@ func (s *Server) expireSessions(ctx context.Context) {
 		for _, session := range sessions {
 			s.replica.Submit(tree.Request{Session: session, Op: wire.OpCloseSession}.Append(nil))
 		}
-		if !pause(ctx, next-s.now(), s.liveness.earlier) {
+		if !pause.Unless(ctx, next-s.now(), s.liveness.earlier) {
 			return
 		}
-		if s.now()-next > pauseSlack && !pause(ctx, pauseSlack, nil) {
+		if s.now()-next > pauseSlack && !pause.For(ctx, pauseSlack) {
 			return
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"understudy/internal/pause"
 	"understudy/zkserver/zab"
 )
 
@@ -112,7 +113,7 @@ func (s *Server) boundOutage(ctx context.Context) {
 		if waiting {
 			wait = outageCheck
 		}
-		if !pause(ctx, wait, term) {
+		if !pause.Unless(ctx, wait, term) {
 			return
 		}
 	}

@@ -143,17 +143,5 @@ func (s signal) raise() {
 	}
 }
 
-// pause waits for d or for early, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration, early <-chan struct{}) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-early:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-// forever stands for no deadline in pause.
+// forever stands for no deadline in a pause.
 const forever = 1000 * time.Hour

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"understudy/internal/pause"
 	"understudy/zkserver/tree"
 	"understudy/zkserver/wire"
 )
@@ -83,7 +84,7 @@ func (s *Server) awaitService(ctx context.Context, timeout time.Duration) (term 
 		if phase != leaderless {
 			return term
 		}
-		if left <= 0 || !pause(ctx, left, term) {
+		if left <= 0 || !pause.Unless(ctx, left, term) {
 			return nil
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"understudy/internal/pause"
 	"understudy/zkserver/tree"
 	"understudy/zkserver/wire"
 )
@@ -12,7 +13,7 @@ import (
 // Prepare checks each again, so one that has come back into use stays.
 func (s *Server) sweep(ctx context.Context) {
 	spacing := time.Minute / time.Duration(max(s.cfg.ContainerMaxPerMinute, 1))
-	for pause(ctx, s.cfg.ContainerCheckInterval, nil) {
+	for pause.For(ctx, s.cfg.ContainerCheckInterval) {
 		var paths []string
 		s.mu.RLock()
 		if s.role.Leading() {
@@ -21,7 +22,7 @@ func (s *Server) sweep(ctx context.Context) {
 		s.mu.RUnlock()
 		for _, path := range paths {
 			s.replica.Submit(tree.Request{Op: wire.OpDeleteContainer, Body: wire.AppendString(nil, path)}.Append(nil))
-			if !pause(ctx, spacing, nil) {
+			if !pause.For(ctx, spacing) {
 				return
 			}
 		}
