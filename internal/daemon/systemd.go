@@ -53,17 +53,3 @@ func Ready(ctx context.Context, log *zap.Logger, alive func(context.Context) err
 		}
 	}()
 }
-
-// Pulse is a self-check for a daemon with a work loop. The loop receives from
-// it, and does nothing else about it.
-type Pulse chan struct{}
-
-// Alive returns once the loop has come round.
-func (p Pulse) Alive(ctx context.Context) error {
-	select {
-	case p <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

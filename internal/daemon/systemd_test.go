@@ -32,12 +32,14 @@ func TestWatchdogIsFedOnlyByWork(t *testing.T) {
 	}
 
 	core, logs := observer.New(zap.ErrorLevel)
-	pulse, verdicts := make(Pulse), make(chan error, 1)
+	pulse, verdicts := make(chan struct{}), make(chan error, 1)
 	Ready(t.Context(), zap.New(core), func(ctx context.Context) error {
-		if err := pulse.Alive(ctx); err != nil {
-			return err
+		select {
+		case pulse <- struct{}{}:
+			return <-verdicts
+		case <-ctx.Done():
+			return ctx.Err()
 		}
-		return <-verdicts
 	})
 	expect("READY=1", time.Minute)
 	for range 3 {
