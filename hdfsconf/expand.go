@@ -3,6 +3,7 @@ package hdfsconf
 import (
 	"os"
 	"os/user"
+	"slices"
 	"strings"
 )
 
@@ -118,17 +119,23 @@ func (c *Config) builtinProperty(name string) string {
 	return ""
 }
 
-// jvmOptions collects the -Dname=value words that Hadoop's launcher would pass
-// to the JVM of a program.
+// sharedOptions reach every program's JVM, in this order and before its own variables.
+var sharedOptions = []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "HADOOP_OPTS"}
+
+// jvmOptions collects the -Dname=value words that the JVM of a program would
+// get, from Hadoop's launcher or from the variables that it reads itself.
 func (l *loaded) jvmOptions(program Program) map[string]Value {
 	own := strings.ToUpper(string(program)) + "_OPTS"
-	variables := []string{"HADOOP_OPTS", "HADOOP_" + own, "HDFS_" + own}
+	variables := append(slices.Clone(sharedOptions), "HADOOP_"+own, "HDFS_"+own)
 	if program == HAAdmin {
 		variables = append(variables, "HADOOP_CLIENT_OPTS")
 	}
 	properties := map[string]Value{}
-	for _, variable := range variables {
+	for _, variable := range append(variables, "_JAVA_OPTIONS") {
 		for word := range strings.FieldsSeq(l.getenv(variable)) {
+			if strings.Contains(variable, "JAVA_") { // the JVM removes quotes, and the launcher does not
+				word = strings.NewReplacer(`"`, "", "'", "").Replace(word)
+			}
 			if define, ok := strings.CutPrefix(word, "-D"); ok {
 				name, text, _ := strings.Cut(define, "=")
 				properties[name] = newValue(name, text, Origin{File: variable})

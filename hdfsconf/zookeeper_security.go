@@ -2,6 +2,7 @@ package hdfsconf
 
 import (
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ func (r *Reader) zkSecurity() (s ZKSecurity) {
 	options := r.conf.jvmOptions(ZKFC)
 	if r.conf.program == HAAdmin {
 		for name, v := range r.conf.jvmOptions(HAAdmin) {
-			if v.Origin.File != "HADOOP_OPTS" {
+			if !slices.Contains(sharedOptions, v.Origin.File) {
 				options[name] = v
 			}
 		}

@@ -25,6 +25,9 @@ func TestZooKeeperClientProperties(t *testing.T) {
 		property, value string
 	}{
 		{ZKFC, []string{"HADOOP_OPTS=-Dx=y"}, false, false, "x", ""},
+		{ZKFC, []string{"JAVA_TOOL_OPTIONS=-D" + jaas + `="/j"`}, true, false, jaas, "/j"},
+		{HAAdmin, []string{"JDK_JAVA_OPTIONS=-D" + jaas + "=/all", "HDFS_ZKFC_OPTS=-D" + jaas + "=/j"}, true, false, jaas, "/j"},
+		{ZKFC, []string{"_JAVA_OPTIONS=-D" + jaas + "=/last", "HDFS_ZKFC_OPTS=-D" + jaas + "=/j"}, true, false, jaas, "/last"},
 		{ZKFC, []string{"HDFS_ZKFC_OPTS=-D" + jaas + "=/j -Dzookeeper.sasl.client=false"}, false, false, jaas, ""},
 		{ZKFC, []string{"HDFS_ZKFC_OPTS=-D" + jaas + "=/j", KeyZKACL + "=sasl:nn:rwcda"}, true, false, jaas, "/j"},
 		{HAAdmin, []string{"HADOOP_OPTS=-D" + jaas + "=/all", "HDFS_ZKFC_OPTS=-D" + jaas + "=/j"}, true, false, jaas, "/j"},
