@@ -18,6 +18,7 @@ import (
 	"understudy/internal/daemon"
 	"understudy/internal/ha"
 	"understudy/internal/ipc"
+	"understudy/internal/plain"
 	"understudy/internal/prompt"
 )
 
@@ -82,8 +83,9 @@ func Main(ctx context.Context, args []string, terminal Terminal) int {
 	if !ok {
 		f = &failure{exitFailed, "Operation failed: " + err.Error()}
 	}
-	if f.message != "" {
-		fmt.Fprintln(s.Err, strings.TrimRight(f.message, "\n"))
+	// A message may quote a peer's.
+	for line := range strings.Lines(strings.TrimRight(f.message, "\n")) {
+		fmt.Fprintln(s.Err, plain.Line(strings.TrimSuffix(line, "\n")))
 	}
 	return f.code
 }

@@ -147,6 +147,14 @@ func TestEachNameNodeGetsOneLine(t *testing.T) {
 	}
 }
 
+func TestAPeersErrorCannotActOnTheTerminal(t *testing.T) {
+	c := newFakeCluster(t, 2)
+	c.nodes[0].on(func(context.Context, string) error { return errors.New("no\x1b[2J\u009b\aroom") })
+	if _, _, stderr := haadmin(t, "-getServiceState nn1"); !strings.Contains(stderr, "room") || strings.ContainsAny(stderr, "\x1b\u009b\a") {
+		t.Errorf("got %q", stderr)
+	}
+}
+
 func TestNothingIsForcedOrInsecureByAccident(t *testing.T) {
 	c := newFakeCluster(t, 2)
 	t.Setenv("UNDERSTUDY_FORCEFENCE", "true")
