@@ -153,5 +153,5 @@ func printJSON[T any](s *session, value T) error {
 }
 
 func (s *session) warnf(format string, args ...any) {
-	fmt.Fprintf(s.Err, "Warning: "+format+"\n", args...)
+	fmt.Fprintln(s.Err, "Warning:", plain.Line(fmt.Sprintf(format, args...)))
 }

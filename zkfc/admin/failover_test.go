@@ -150,8 +150,11 @@ func TestEachNameNodeGetsOneLine(t *testing.T) {
 func TestAPeersErrorCannotActOnTheTerminal(t *testing.T) {
 	c := newFakeCluster(t, 2)
 	c.nodes[0].on(func(context.Context, string) error { return errors.New("no\x1b[2J\u009b\aroom") })
-	if _, _, stderr := haadmin(t, "-getServiceState nn1"); !strings.Contains(stderr, "room") || strings.ContainsAny(stderr, "\x1b\u009b\a") {
-		t.Errorf("got %q", stderr)
+	for _, args := range []string{"-getServiceState nn1", "-getAllServiceState", "-failover nn1 nn2"} {
+		_, stdout, stderr := haadmin(t, args)
+		if out := stdout + stderr; !strings.Contains(out, "room") || strings.ContainsAny(out, "\x1b\u009b\a") {
+			t.Errorf("%s: got %q", args, out)
+		}
 	}
 }
 

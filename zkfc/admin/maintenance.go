@@ -98,7 +98,7 @@ func (s *session) maintenance(ctx context.Context) error {
 			s.warnf("%v, and ignores maintenance. Stop it to keep %s from being chosen.", a.failure(), a.nameNode)
 			result.IgnoredBy = append(result.IgnoredBy, a.nameNode)
 		default:
-			s.warnf("%s. It will obey only if it is Understudy's.", plain.Line(a.failure().Error()))
+			s.warnf("%v. It will obey only if it is Understudy's.", a.failure())
 		}
 	}
 	if err := s.printMaintenance(result); err != nil || len(result.IgnoredBy) == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"understudy/internal/ha"
 	"understudy/internal/ipc"
+	"understudy/internal/plain"
 )
 
 func (s *session) getServiceState(ctx context.Context) error {
@@ -49,7 +50,7 @@ func (s *session) stateLine(ctx context.Context, id string) (string, error) {
 	state := status.State.String()
 	if err != nil {
 		// Scripts count on one line for each NameNode.
-		state = "Failed to connect: " + strings.Join(strings.Fields(err.Error()), " ")
+		state = "Failed to connect: " + strings.Join(strings.Fields(plain.Line(err.Error())), " ")
 	}
 	host, _ := name()
 	return fmt.Sprintf("%-50s %-10s", fmt.Sprintf("%s:%d", host, nn.Service.Port), state), nil
