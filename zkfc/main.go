@@ -19,6 +19,8 @@ import (
 	"understudy/hdfsconf"
 	"understudy/internal/daemon"
 	"understudy/zkfc/history"
+	"understudy/zkfc/hooks"
+	"understudy/zkfc/page"
 	"understudy/zkfc/znodes"
 )
 
@@ -55,7 +57,8 @@ type settings struct {
 	rehearseEvery      time.Duration
 	historySize        int
 	drills             drillSettings
-	http               httpSettings
+	page               page.Settings
+	hooks              hooks.Settings
 }
 
 func (s *settings) addFlags(flags *pflag.FlagSet) {
@@ -67,7 +70,8 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.rehearseEvery, "rehearse-every", time.Hour, "how often to rehearse sshfence and test credentials; 0 only when asked")
 	flags.IntVar(&s.historySize, "history-size", history.DefaultSize, "how many entries of history to keep in ZooKeeper")
 	s.drills.addFlags(flags)
-	s.http.addFlags(flags)
+	s.page.AddFlags(flags)
+	s.hooks.AddFlags(flags)
 }
 
 func (s *settings) validate() error {

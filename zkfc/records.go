@@ -34,7 +34,7 @@ func (c *controller) note(e history.Entry) {
 	e.Summary, e.Evidence = plain.Line(e.Summary), plain.Line(e.Evidence)
 	e = c.history.Add(e)
 	c.logEntry(e)
-	c.http.observe(e)
+	c.monitoring.observe(e)
 }
 
 func (c *controller) logEntry(e history.Entry) {

@@ -58,7 +58,7 @@ type controller struct {
 	surveyor   *status.Surveyor
 	rehearsals *rehearsals
 	drills     *drills
-	http       *httpServer
+	monitoring *monitoring
 }
 
 func (c *controller) post(event core.Event) {
@@ -117,7 +117,7 @@ func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *
 	if c.drills, err = newDrills(c, own.drills); err != nil {
 		return err
 	}
-	if c.http, err = newHTTPServer(ctx, c, own.http); err != nil {
+	if c.monitoring, err = newMonitoring(ctx, c, own); err != nil {
 		return err
 	}
 
@@ -132,7 +132,7 @@ func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *
 	group.Go(func() error { return server.Serve(serving, listener) })
 	group.Go(func() error { c.keeper.run(ctx); return nil })
 	group.Go(func() error { c.rehearsals.run(ctx, own.rehearseEvery); return nil })
-	group.Go(func() error { return c.http.run(ctx) })
+	group.Go(func() error { c.monitoring.run(ctx); return nil })
 	// The history stops last, so that it takes in what the others say as they stop.
 	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { c.history.Run(recording); return nil })
