@@ -15,6 +15,7 @@ import (
 	"understudy/internal/hadooppb"
 	"understudy/test/cluster"
 	"understudy/test/stock"
+	"understudy/zkfc/control"
 )
 
 const anyLevel = "privacy,integrity,authentication"
@@ -239,6 +240,7 @@ func (s *stack) outage() {
 	// Hadoop fetches a ticket on first use. By now each NameNode has been promoted.
 	s.awaitWarm()
 	s.Realm.Kill()
+	s.expectNoDrill()
 	for range 2 {
 		old, next := s.Pair()
 		client := ha.NewZKFCClient(controllerAddress(next), s.IPCClient())
@@ -250,6 +252,18 @@ func (s *stack) outage() {
 		old.NameNode.ExpectState(cluster.Standby)
 	}
 	s.Realm.Restart(s.t)
+}
+
+// expectNoDrill asks with a ticket that we hold already, as a schedule would need none.
+func (s *stack) expectNoDrill() {
+	active, standby := s.Pair()
+	client := ha.NewZKFCClient(controllerAddress(standby), s.IPCClient())
+	defer client.Close()
+	drill, err := control.StartDrill.Call(s.t.Context(), client, control.DrillOrder{ID: control.NewDrillID(time.Now())})
+	stock.Check(s.t, err)
+	s.t.Log(drill.Summary())
+	cluster.Contains(s.t, drill.Summary(), "was refused", "credentials: ", "bring the KDC back")
+	active.NameNode.ExpectState(cluster.Active)
 }
 
 // awaitLogins waits until the KDC has granted n more logins to each kind of daemon.
