@@ -55,9 +55,6 @@ type Security struct {
 	DataTransferProtection Protection
 }
 
-// StrongestProtection returns Authentication if nothing stronger is allowed.
-func (s Security) StrongestProtection() Protection { return strongest(s.Protections) }
-
 func strongest(allowed []Protection) Protection {
 	for _, p := range slices.Backward(protections) {
 		if slices.Contains(allowed, p) {

@@ -50,7 +50,7 @@ func TestDescribesAController(t *testing.T) {
 		Servers:        []Address{{"zk1.example", 2181}, {"zk2.example", 2281}, {"2001:db8::3", 2181}},
 		SessionTimeout: 5 * time.Second, Chroot: "/hadoop", ParentZnode: "/ha/logs", Znode: "/hadoop/ha/logs/logs",
 		ACL:  []ZKACL{{31, "digest", "hdfs:aGFzaA=="}, {1, "world", "anyone"}},
-		Auth: []ZKAuth{{"digest", ctl.ZooKeeper.Auth[0].Secret}}, Retries: 3,
+		Auth: []ZKAuth{{"digest", ctl.ZooKeeper.Auth[0].Secret}},
 	})
 	equal(t, ctl.Health, HealthTimers{time.Second, 45 * time.Second, time.Second, 20 * time.Second})
 	equal(t, ctl.Failover, FailoverTimers{time.Minute, 5 * time.Second, 20 * time.Second, 20 * time.Second})

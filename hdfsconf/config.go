@@ -92,9 +92,6 @@ func (c *Config) Program() Program { return c.program }
 // Dir returns the configuration directory.
 func (c *Config) Dir() string { return c.dir }
 
-// Files returns the files that were read, in order.
-func (c *Config) Files() []string { return c.files }
-
 // Warnings returns what the files say in vain, such as a key set twice.
 func (c *Config) Warnings() []*Error { return c.warnings }
 

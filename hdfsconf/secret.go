@@ -48,9 +48,6 @@ func sensitive(name string) bool {
 	return false
 }
 
-// Secret reports whether the value must stay out of logs and output.
-func (v Value) Secret() bool { return v.secret }
-
 // String returns the trimmed text, or "<hidden>" for a secret.
 func (v Value) String() string {
 	if v.secret {

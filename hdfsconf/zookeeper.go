@@ -19,7 +19,6 @@ type ZooKeeper struct {
 	ACL      []ZKACL // never empty
 	Auth     []ZKAuth
 	Security ZKSecurity
-	Retries  int
 }
 
 // ZKACL is one entry of a znode's ACL. It converts to go-zookeeper's zk.ACL.
@@ -46,8 +45,8 @@ func (r *Reader) zooKeeper(nameservice string) ZooKeeper {
 		SessionTimeout: r.Millis(KeyZKSessionTimeout),
 		ParentZnode:    r.String(KeyZKParentZnode),
 		ACL:            r.zkACL(),
-		Retries:        r.Int(KeyZKRetries),
 	}
+	r.Int(KeyZKRetries) // checked, though ZooKeeper is retried for ever
 	if r.String(KeyZKSessionTimeout) == "0" {
 		r.Failf(KeyZKSessionTimeout, "must be more than 0")
 	}

@@ -11,7 +11,6 @@ import (
 
 	"understudy/hdfsconf"
 	"understudy/internal/ha"
-	"understudy/internal/hadooppb"
 	"understudy/internal/ipc"
 	"understudy/internal/pause"
 	"understudy/internal/vfs"
@@ -25,9 +24,6 @@ const (
 	rollRetry       = 10 * time.Second
 	nameNodeTimeout = 5 * time.Second
 )
-
-// rollEdits is `hdfs dfsadmin -rollEdits`. Unlike NamenodeProtocol's call, it is open to a superuser who is no NameNode.
-var rollEdits = ipc.Method[*hadooppb.Empty, *hadooppb.Empty]{Protocol: "org.apache.hadoop.hdfs.protocol.ClientProtocol", Name: "rollEdits"}
 
 // joiner drives a [catchup.Join] against real JournalNodes and NameNodes.
 type joiner struct {
@@ -164,9 +160,9 @@ func eachNameNode(ctx context.Context, nameNodes []hdfsconf.Address, f func(ctx 
 // roll asks every NameNode to roll its edit log. All but the active refuse.
 func (j *joiner) roll(ctx context.Context) bool {
 	return !j.noRoll && slices.Contains(eachNameNode(ctx, j.quorum.NameNodes, func(ctx context.Context, address string) error {
-		client := ipc.NewClient(address, rollEdits.Protocol, j.config.Credentials.IPCClient())
+		client := ipc.NewClient(address, ha.ClientProtocol, j.config.Credentials.IPCClient())
 		defer client.Close()
-		_, err := rollEdits.Call(ctx, client, done)
+		_, err := ha.RollEdits.Call(ctx, client, done)
 		return err
 	}), nil)
 }

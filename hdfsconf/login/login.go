@@ -15,8 +15,6 @@ import (
 	"understudy/internal/kerberos"
 )
 
-const clientProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
-
 // Login is one program's identity. It is safe for concurrent use.
 type Login struct {
 	life     context.Context
@@ -86,9 +84,6 @@ func (l *Login) Principal() string {
 // Security returns the settings in force.
 func (l *Login) Security() hdfsconf.Security { return l.security }
 
-// Protection returns the strongest protection that calls may get.
-func (l *Login) Protection() hdfsconf.Protection { return l.security.StrongestProtection() }
-
 // IPCClient returns options for a client of any NameNode, controller or
 // JournalNode. The caller adds its own timeouts and limits.
 func (l *Login) IPCClient() ipc.ClientOptions {
@@ -110,5 +105,5 @@ func (l *Login) IPCServer(options ipc.ServerOptions) ipc.ServerOptions {
 // DialNameNode is a NamenodeDialFunc for colinmarc/hdfs, which is then given
 // User and no Kerberos settings: the connection authenticates and wraps for it.
 func (l *Login) DialNameNode(ctx context.Context, _, addr string) (net.Conn, error) {
-	return ipc.Tunnel(ctx, addr, clientProtocol, l.IPCClient())
+	return ipc.Tunnel(ctx, addr, ha.ClientProtocol, l.IPCClient())
 }

@@ -10,6 +10,12 @@ import (
 // NamenodeProtocol is served on a NameNode's rpc and service ports, not its lifeline.
 const NamenodeProtocol = "org.apache.hadoop.hdfs.server.protocol.NamenodeProtocol"
 
+// ClientProtocol is the file system's, on the same ports.
+const ClientProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
+
+// RollEdits is `hdfs dfsadmin -rollEdits`. Unlike NamenodeProtocol's call, it is open to a superuser who is no NameNode.
+var RollEdits = ipc.Method[*hadooppb.Empty, *hadooppb.Empty]{Protocol: ClientProtocol, Name: "rollEdits"}
+
 // GetTransactionID needs the superuser, and works on a standby.
 var GetTransactionID = ipc.Method[*hadooppb.Empty, *hadooppb.GetTransactionIdResponse]{Protocol: NamenodeProtocol, Name: "getTransactionId"}
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"understudy/internal/ha"
 	"understudy/internal/ipc"
 	"understudy/test/stock"
 )
@@ -33,7 +34,7 @@ func (nn *NameNode) Client(timeout time.Duration) (*hdfs.Client, error) {
 		NamenodeDialFunc: func(ctx context.Context, _, addr string) (net.Conn, error) {
 			ctx, cancel := context.WithTimeout(ctx, timeout)
 			defer cancel()
-			return ipc.Tunnel(ctx, addr, "org.apache.hadoop.hdfs.protocol.ClientProtocol", identity)
+			return ipc.Tunnel(ctx, addr, ha.ClientProtocol, identity)
 		},
 		DatanodeDialFunc: identity.Dial, DataTransferProtection: protection,
 		NamenodeReadTimeout: timeout, NamenodeWriteTimeout: timeout,

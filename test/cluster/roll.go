@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"understudy/internal/ha"
 	"understudy/internal/hadooppb"
 	"understudy/internal/ipc"
 	"understudy/test/stock"
@@ -17,12 +18,11 @@ import (
 // RollEdits is `hdfs dfsadmin -rollEdits`, without the cost of a JVM.
 func (nn *NameNode) RollEdits() {
 	nn.c.t.Helper()
-	rollEdits := ipc.Method[*hadooppb.Empty, *hadooppb.Empty]{Protocol: "org.apache.hadoop.hdfs.protocol.ClientProtocol", Name: "rollEdits"}
-	client := ipc.NewClient(nn.RPC, rollEdits.Protocol, nn.c.IPCClient())
+	client := ipc.NewClient(nn.RPC, ha.ClientProtocol, nn.c.IPCClient())
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), stock.Patience)
 	defer cancel()
-	_, err := rollEdits.Call(ctx, client, &hadooppb.Empty{})
+	_, err := ha.RollEdits.Call(ctx, client, &hadooppb.Empty{})
 	stock.Check(nn.c.t, err)
 }
 

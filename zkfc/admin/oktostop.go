@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"understudy/hdfsconf"
+	"understudy/internal/ha"
 	"understudy/internal/hadooppb"
 	"understudy/internal/ipc"
 	"understudy/internal/pause"
@@ -138,11 +139,10 @@ func (s *session) mayRoll(a stopAnswer, nameservice string) bool {
 
 // rollEdits is `hdfs dfsadmin -rollEdits`, which needs the superuser.
 func (s *session) rollEdits(ctx context.Context, active *hdfsconf.NameNode) error {
-	method := ipc.Method[*hadooppb.Empty, *hadooppb.Empty]{Protocol: "org.apache.hadoop.hdfs.protocol.ClientProtocol", Name: "rollEdits"}
-	client := ipc.NewClient(active.RPC.String(), method.Protocol, s.client)
+	client := ipc.NewClient(active.RPC.String(), ha.ClientProtocol, s.client)
 	defer client.Close()
 	return within(ctx, s.timers.NewActiveTimeout, func(ctx context.Context) error {
-		_, err := method.Call(ctx, client, &hadooppb.Empty{})
+		_, err := ha.RollEdits.Call(ctx, client, &hadooppb.Empty{})
 		return err
 	})
 }

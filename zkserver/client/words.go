@@ -40,12 +40,10 @@ func SecureWord(ctx context.Context, addr, word string, security *zkauth.Client)
 
 // Status is what srvr reports.
 type Status struct {
-	Version     string
 	Mode        string // leader, follower, observer, standalone or read-only
 	Zxid        int64
 	Nodes       int64
 	Connections int64
-	Outstanding int64
 }
 
 // Srvr asks a server for its status, with the one word that no whitelist bars.
@@ -77,7 +75,6 @@ func SecureSrvr(ctx context.Context, addr string, security *zkauth.Client) (Stat
 		}
 		return n
 	}
-	s := Status{Mode: fields["Mode"], Nodes: number("Node count"), Connections: number("Connections"), Outstanding: number("Outstanding"), Zxid: number("Zxid")}
-	s.Version, _, _ = strings.Cut(fields["Zookeeper version"], ",")
+	s := Status{Mode: fields["Mode"], Nodes: number("Node count"), Connections: number("Connections"), Zxid: number("Zxid")}
 	return s, err
 }

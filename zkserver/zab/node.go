@@ -334,7 +334,7 @@ func (n *Node) Status(s *Status) {
 	}
 	for _, p := range n.peers {
 		l := &p.learner
-		status := PeerStatus{ID: p.id, Voter: votes(s.Members, p.id), Learner: l.stage >= joined, Synced: l.stage >= synced, Acked: l.acked}
+		status := PeerStatus{ID: p.id, Voter: votes(s.Members, p.id), Learner: l.stage >= joined, Synced: l.stage >= synced}
 		if status.Synced {
 			status.Lag = max(0, s.Logged-max(l.acked, Zxid(Epoch(s.Logged), 0)))
 		}

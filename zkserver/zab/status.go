@@ -54,6 +54,5 @@ type PeerStatus struct {
 	Voter   bool
 	Learner bool  // it has accepted this leader
 	Synced  bool  // it holds the leader's history and gets its proposals
-	Acked   int64 // the last zxid that it has made durable
 	Lag     int64 // how many of this epoch's transactions it has yet to acknowledge
 }

@@ -22,6 +22,7 @@ import (
 	"go.uber.org/zap"
 
 	"understudy/hdfsconf"
+	"understudy/internal/ha"
 	"understudy/internal/hadooppb"
 	"understudy/internal/ipc"
 	"understudy/test/cluster"
@@ -172,11 +173,10 @@ func (r *rig) grow(to size) {
 }
 
 func (r *rig) roll(n int) {
-	method := ipc.Method[*hadooppb.Empty, *hadooppb.Empty]{Protocol: "org.apache.hadoop.hdfs.protocol.ClientProtocol", Name: "rollEdits"}
-	client := ipc.NewClient(r.NameNodes[0].RPC, method.Protocol, r.IPCClient())
+	client := ipc.NewClient(r.NameNodes[0].RPC, ha.ClientProtocol, r.IPCClient())
 	defer client.Close()
 	for range n {
-		_, err := method.Call(r.Context(), client, &hadooppb.Empty{})
+		_, err := ha.RollEdits.Call(r.Context(), client, &hadooppb.Empty{})
 		stock.Check(r, err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"understudy/internal/ha"
 	"understudy/internal/hadooppb"
 	"understudy/internal/ipc"
 	"understudy/test/cluster"
@@ -132,7 +133,7 @@ const (
 // dfsadmin makes one of its calls without the cost of a JVM. The action is the request's first field.
 func (o operator) dfsadmin(nn *cluster.NameNode, name string, action int32) {
 	o.Helper()
-	method := ipc.Method[*wrapperspb.Int32Value, *hadooppb.Empty]{Protocol: "org.apache.hadoop.hdfs.protocol.ClientProtocol", Name: name}
+	method := ipc.Method[*wrapperspb.Int32Value, *hadooppb.Empty]{Protocol: ha.ClientProtocol, Name: name}
 	client := ipc.NewClient(nn.RPC, method.Protocol, o.c.IPCClient())
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), stock.Patience)
