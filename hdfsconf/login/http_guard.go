@@ -25,14 +25,6 @@ type Guard struct {
 	log    *zap.Logger
 }
 
-type userKey struct{}
-
-// HTTPUser returns the short name of the user whom a Guard let in, or "" for one with no name.
-func HTTPUser(r *http.Request) string {
-	name, _ := r.Context().Value(userKey{}).(string)
-	return name
-}
-
 // HTTPGuard returns the guard of a server that is configured to listen on host.
 func (l *Login) HTTPGuard(ctx context.Context, host string) (*Guard, error) {
 	access, err := l.conf.WebAccess()
@@ -53,9 +45,6 @@ func (l *Login) HTTPGuard(ctx context.Context, host string) (*Guard, error) {
 	return g, nil
 }
 
-// Kerberos reports whether the readers of pages must prove who they are.
-func (g *Guard) Kerberos() bool { return g.access.SPNEGO }
-
 // Pages guards what people and monitoring read, as Hadoop guards /jmx.
 func (g *Guard) Pages(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -74,7 +63,7 @@ func (g *Guard) Pages(next http.Handler) http.Handler {
 			g.refuse(w, r, fmt.Errorf("the user %.100q is not in %s", user.ShortName, hdfsconf.KeyAdministrators))
 			return
 		}
-		admit(w, r, user, next)
+		admit(w, r, next)
 	})
 }
 
@@ -88,7 +77,7 @@ func (g *Guard) Transfers(next http.Handler) (http.Handler, error) {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !l.security.Kerberos {
-			admit(w, r, spnego.User{}, next) // a NameNode states no name, and a name would prove nothing
+			admit(w, r, next) // a NameNode states no name, and a name would prove nothing
 			return
 		}
 		user, ok := g.prove(w, r)
@@ -99,7 +88,7 @@ func (g *Guard) Transfers(next http.Handler) (http.Handler, error) {
 		if r.Method == http.MethodOptions || user.ShortName == l.User() || slices.ContainsFunc(readers, func(reader hdfsconf.JournalReader) bool {
 			return l.serverPrincipal(r.Context(), reader.Principal, reader.Host) == user.Principal
 		}) {
-			admit(w, r, user, next)
+			admit(w, r, next)
 			return
 		}
 		g.refuse(w, r, fmt.Errorf("only a NameNode or another JournalNode may read edit logs: %q is no NameNode's %s, and its short name %q is not %q",
@@ -107,12 +96,12 @@ func (g *Guard) Transfers(next http.Handler) (http.Handler, error) {
 	}), nil
 }
 
-func admit(w http.ResponseWriter, r *http.Request, user spnego.User, next http.Handler) {
+func admit(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	if r.Method == http.MethodOptions {
 		w.Header().Set("Allow", "GET, HEAD, OPTIONS")
 		return
 	}
-	next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), userKey{}, user.ShortName)))
+	next.ServeHTTP(w, r)
 }
 
 // statedName is Hadoop's simple authentication. It has answered the request if it returns false.

@@ -51,7 +51,7 @@ func TestHTTPSWithoutKerberos(t *testing.T) {
 	config, _, err := l.ServerTLS()
 	stock.Check(t, err)
 	server := httptest.NewUnstartedServer(guard.Pages(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, "hello ", login.HTTPUser(r))
+		fmt.Fprint(w, "hello ", r.URL.Query().Get("user.name"))
 	})))
 	server.Listener = tls.NewListener(server.Listener, config)
 	server.Start()

@@ -49,8 +49,6 @@ type Kerberos struct {
 	KeyTab         string
 	UseTicketCache bool
 	TicketCache    string
-	// Initiator is false for a service that only accepts tickets, and so needs no KDC.
-	Initiator bool
 }
 
 // Load reads the file that Property names. properties are the -D settings, for ${name}.
@@ -127,9 +125,8 @@ func (f *File) apply(s *Section, m module) error {
 			return errors.New("it has two Kerberos logins; keep one")
 		}
 		on := func(key string) bool { return strings.EqualFold(options[key], "true") }
-		_, stated := options["isInitiator"]
 		s.Kerberos = &Kerberos{
-			Principal: options["principal"], Initiator: !stated || on("isInitiator"),
+			Principal: options["principal"],
 			UseKeyTab: on("useKeyTab"), KeyTab: localPath(options["keyTab"]),
 			UseTicketCache: on("useTicketCache"), TicketCache: options["ticketCache"],
 		}
