@@ -4,23 +4,14 @@ import (
 	"context"
 
 	"github.com/colinmarc/hdfs/v2"
-	"github.com/spf13/pflag"
 
 	"understudy/internal/proc"
-	"understudy/zkfc/control"
 	"understudy/zkfc/drill"
 	"understudy/zkfc/status"
 )
 
-type drillSettings struct{ drill.Settings }
-
-func (s *drillSettings) addFlags(flags *pflag.FlagSet) { s.AddFlags(flags) }
-
-// drills is the controller's part in drills.
-type drills struct{ *drill.Drills }
-
-func newDrills(c *controller, settings drillSettings) (*drills, error) {
-	d, err := drill.New(drill.Host{
+func newDrills(c *controller, settings drill.Settings) (*drill.Drills, error) {
+	return drill.New(drill.Host{
 		Config: c.config, Log: c.log, Client: c.client, HDFS: c.hdfsOptions(),
 		ZooKeeper: c.zookeeper, History: c.history, Note: c.note, State: c.state,
 		Survey: func(ctx context.Context, deep bool) *status.Status {
@@ -30,8 +21,7 @@ func newDrills(c *controller, settings drillSettings) (*drills, error) {
 			return c.surveyor.Survey(ctx)
 		},
 		FindNameNode: func(ctx context.Context) (*proc.Process, error) { return findNameNode(ctx, c.config.Local.Health()) },
-	}, settings.Settings)
-	return &drills{d}, err
+	}, settings)
 }
 
 // hdfsOptions have no Kerberos settings: the login's connections authenticate and wrap for the library.
@@ -44,11 +34,3 @@ func (c *controller) hdfsOptions() hdfs.ClientOptions {
 		SkipSaslForPrivilegedDatanodePorts: !r.Bool("dfs.encrypt.data.transfer"),
 	}
 }
-
-func (d *drills) serve(server control.Server) { d.Serve(server) }
-
-// run returns once ctx has ended.
-func (d *drills) run(ctx context.Context) { d.Run(ctx) }
-
-// report does no I/O.
-func (d *drills) report() control.Drills { return d.Describe() }

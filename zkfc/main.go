@@ -18,6 +18,7 @@ import (
 	"understudy/fencing"
 	"understudy/hdfsconf"
 	"understudy/internal/daemon"
+	"understudy/zkfc/drill"
 	"understudy/zkfc/history"
 	"understudy/zkfc/hooks"
 	"understudy/zkfc/page"
@@ -56,7 +57,7 @@ type settings struct {
 	killPromotionAfter time.Duration
 	rehearseEvery      time.Duration
 	historySize        int
-	drills             drillSettings
+	drills             drill.Settings
 	page               page.Settings
 	hooks              hooks.Settings
 }
@@ -69,7 +70,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 		"kill a NameNode whose promotion has not ended after this long (default: ten times "+hdfsconf.KeyNewActiveTimeout+")")
 	flags.DurationVar(&s.rehearseEvery, "rehearse-every", time.Hour, "how often to rehearse sshfence and test credentials; 0 only when asked")
 	flags.IntVar(&s.historySize, "history-size", history.DefaultSize, "how many entries of history to keep in ZooKeeper")
-	s.drills.addFlags(flags)
+	s.drills.AddFlags(flags)
 	s.page.AddFlags(flags)
 	s.hooks.AddFlags(flags)
 }

@@ -58,7 +58,7 @@ func (c *controller) report(ctx context.Context) (control.Report, error) {
 	}
 	report := control.Report{
 		NameNode: c.config.Local.ID, Version: daemon.Version, Started: c.started, State: state,
-		NameNodePID: c.nameNode.process.pid(state.Process), Drills: c.drills.report(),
+		NameNodePID: c.nameNode.process.pid(state.Process), Drills: c.drills.Describe(),
 	}
 	c.rehearsals.describe(&report)
 	return report, nil

@@ -23,6 +23,7 @@ import (
 	"understudy/internal/ipc"
 	"understudy/zkfc/control"
 	"understudy/zkfc/core"
+	"understudy/zkfc/drill"
 	"understudy/zkfc/history"
 	"understudy/zkfc/status"
 	"understudy/zkfc/znodes"
@@ -57,7 +58,7 @@ type controller struct {
 	history    *history.Log
 	surveyor   *status.Surveyor
 	rehearsals *rehearsals
-	drills     *drills
+	drills     *drill.Drills
 	monitoring *monitoring
 }
 
@@ -126,7 +127,7 @@ func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *
 	operators := control.Server{IPC: server, Admit: c.admit}
 	c.serveOperators(operators)
 	c.surveyor.Serve(operators)
-	c.drills.serve(operators)
+	c.drills.Serve(operators)
 	// The port is given up only after the last action, so that a successor never overlaps us.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { return server.Serve(serving, listener) })
@@ -136,7 +137,7 @@ func serve(ctx context.Context, config *hdfsconf.Controller, own settings, log *
 	// The history stops last, so that it takes in what the others say as they stop.
 	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { c.history.Run(recording); return nil })
-	group.Go(func() error { defer stopRecording(); c.drills.run(ctx); <-serving.Done(); return nil })
+	group.Go(func() error { defer stopRecording(); c.drills.Run(ctx); <-serving.Done(); return nil })
 	daemon.Ready(ctx, log, func(ctx context.Context) error { _, err := c.state(ctx); return err })
 	c.loop(ctx, core.New(c.coreConfig(own), time.Now()))
 	stopServing()

@@ -13,8 +13,7 @@ type local struct {
 	// answers counts the checks answered since we started, or since our last Promote.
 	answers int
 	// trouble is why the NameNode may not be active: nothing, if it is healthy.
-	trouble      reason
-	troubleSince time.Time
+	trouble reason
 	// status is its last answer, or what our last transition made it.
 	status ha.Status
 
@@ -68,7 +67,7 @@ func (c *Controller) setTrouble(trouble reason) {
 	if trouble.cause == Slow || trouble.cause == Unhealthy {
 		c.emit(DumpStacks{})
 	}
-	l.known, l.trouble, l.troubleSince = true, trouble, c.now
+	l.known, l.trouble = true, trouble
 }
 
 func (c *Controller) monitorHealth() {

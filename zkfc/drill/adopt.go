@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"understudy/internal/pause"
 	"understudy/zkfc/history"
 	"understudy/zkfc/znodes"
 )
@@ -20,7 +21,7 @@ const (
 
 // watch keeps our copy of the record fresh, and takes over a drill that has lost its coordinator.
 func (d *Drills) watch(ctx context.Context) {
-	for interval := time.Duration(0); pause(ctx, interval); {
+	for interval := time.Duration(0); pause.For(ctx, interval); {
 		seen, err := ask(ctx, d.store, readRecord)
 		d.remember(seen, err)
 		if interval = idleInterval; seen.Running == nil {

@@ -19,6 +19,7 @@ import (
 	"understudy/hdfsconf"
 	"understudy/internal/ha"
 	"understudy/internal/ipc"
+	"understudy/internal/pause"
 	"understudy/internal/proc"
 	"understudy/zkfc/control"
 	"understudy/zkfc/core"
@@ -238,16 +239,6 @@ func (d *Drills) withController(ctx context.Context, nameNode string, timeout ti
 	return use(ctx, client)
 }
 
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // retry calls try, ever less often, until it succeeds or ctx ends. It returns the last error that was not ctx's doing.
 func retry(ctx context.Context, try func(context.Context) error) (last error) {
 	for began := time.Now(); ; {
@@ -255,7 +246,7 @@ func retry(ctx context.Context, try func(context.Context) error) (last error) {
 		if err == nil || last == nil || ctx.Err() == nil {
 			last = err
 		}
-		if err == nil || !pause(ctx, min(100*time.Millisecond+time.Since(began)/50, 5*time.Second)) {
+		if err == nil || !pause.For(ctx, min(100*time.Millisecond+time.Since(began)/50, 5*time.Second)) {
 			return last
 		}
 	}

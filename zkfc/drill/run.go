@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"understudy/internal/pause"
 	"understudy/internal/plain"
 	"understudy/zkfc/core"
 	"understudy/zkfc/drill/gates"
@@ -136,7 +137,7 @@ func (r *run) conduct(life context.Context, steps func(context.Context)) {
 		} else if ctx.Err() == nil {
 			r.Log.Warn("cannot store the drill's result, and will keep trying", zap.String("result", report.Summary()), zap.Error(err))
 		}
-		pause(ctx, zooKeeperTimeout)
+		pause.For(ctx, zooKeeperTimeout)
 	}
 	r.Log.Warn("leaving a drill for another controller to finish", zap.String("drill", r.id), zap.Error(context.Cause(ctx)))
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"understudy/internal/pause"
 	"understudy/zkfc/control"
 	"understudy/zkfc/drill/gates"
 	"understudy/zkfc/history"
@@ -39,7 +40,7 @@ func (d *Drills) keepSchedule(ctx context.Context) {
 		}
 		// Timers know nothing of a clock that is set, or of a machine that is suspended.
 		for time.Now().Before(slot) {
-			if !pause(ctx, min(time.Until(slot), slotGrace/4)) {
+			if !pause.For(ctx, min(time.Until(slot), slotGrace/4)) {
 				return
 			}
 		}
@@ -62,7 +63,7 @@ func (d *Drills) keepSchedule(ctx context.Context) {
 
 func (d *Drills) runSlot(ctx context.Context, slot time.Time) (history.Drill, error) {
 	if state, err := d.State(ctx); err != nil || state.HoldsLock {
-		pause(ctx, standbysFirst)
+		pause.For(ctx, standbysFirst)
 	}
 	if late := time.Since(slot); late > slotGrace {
 		return history.Drill{}, fmt.Errorf("it was missed by %v", late.Round(time.Second))

@@ -144,14 +144,16 @@ func (r *run) awaitSuccessor(ctx context.Context, writers *workload.Writers) boo
 	return false
 }
 
+// measure reports whether there is a successor. It may be repeated, as the outage can only grow.
 func (r *run) measure(ctx context.Context, writers *workload.Writers) bool {
+	wasOver := r.Report.Outage > r.Report.Budget
 	address, outage := writers.AwaitSuccessor(ctx, r.address(r.Report.Victim))
 	for _, nn := range r.Config.Nameservice.NameNodes {
 		if nn.RPC.String() == address {
 			r.Report.Successor, r.Report.Outage = nn.ID, outage
 		}
 	}
-	if outage > r.Report.Budget {
+	if outage > r.Report.Budget && !wasOver {
 		r.fail("writes paused for %v, over the budget of %v", outage.Round(time.Millisecond), r.Report.Budget)
 	}
 	return address != ""
@@ -188,6 +190,7 @@ func (r *run) verify(ctx context.Context, writers *workload.Writers) {
 		if err := writers.Await(writing, r.address(successor), steadyWrites); err != nil {
 			r.fail("%s does not take writes as %s did: %v", successor, r.Report.Victim, err)
 		}
+		r.measure(writing, writers)
 		cancel()
 	}
 	writers.Stop()

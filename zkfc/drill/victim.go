@@ -90,13 +90,17 @@ func (v *victim) verifiedProcess(ctx context.Context) (*proc.Process, error) {
 	return nil, err
 }
 
-// leads returns nil if our NameNode is the healthy active, under our lock.
-func (v *victim) leads(ctx context.Context) error {
-	state, err := v.State(ctx)
-	if err == nil && (!state.Connected || !state.HoldsLock || !state.Serving || !state.Healthy || state.Doing != "") {
-		err = fmt.Errorf("%s is not a healthy active whose controller holds the lock", v.self())
+// mayGo returns nil if our NameNode is the healthy active, under our lock, and no maintenance is in force.
+func (v *victim) mayGo(ctx context.Context) error {
+	switch state, err := v.State(ctx); {
+	case err != nil:
+		return err
+	case !state.Connected || !state.HoldsLock || !state.Serving || !state.Healthy || state.Doing != "":
+		return fmt.Errorf("%s is not a healthy active whose controller holds the lock", v.self())
+	case len(state.Holds) > 0:
+		return errors.New(state.Holds[0].String())
 	}
-	return err
+	return nil
 }
 
 // strike trusts its caller, an administrator, with nothing but the drill's id.
@@ -140,7 +144,7 @@ func (v *victim) strike(ctx context.Context, caller, id string) (did string, err
 
 // commit moves the drill from armed to struck, if it is ours to strike now.
 func (v *victim) commit(ctx context.Context, id string) (*history.Drill, error) {
-	if err := v.leads(ctx); err != nil {
+	if err := v.mayGo(ctx); err != nil {
 		return nil, err
 	}
 	began := time.Now()
@@ -150,7 +154,7 @@ func (v *victim) commit(ctx context.Context, id string) (*history.Drill, error) 
 	}
 	stored, err := v.store.update(ctx, markStruck(id, v.self(), holder, v.schedule.Blackout(began)))
 	if err == nil {
-		err = v.leads(ctx)
+		err = v.mayGo(ctx)
 	}
 	if took := time.Since(began); err == nil && took > strikeWindow {
 		err = fmt.Errorf("it took %v to commit to the drill, so its facts are stale", took.Round(time.Millisecond))

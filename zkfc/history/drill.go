@@ -58,7 +58,7 @@ type Drill struct {
 
 	Began time.Time `json:"began"`
 	Ended time.Time `json:"ended,omitzero"`
-	// Outage runs from the victim's last acknowledged write to the successor's first. Zero means not measured.
+	// Outage is the longest pause in writes from the victim's last acknowledged one on. Zero means not measured.
 	Outage time.Duration `json:"outage_nanoseconds"`
 	Budget time.Duration `json:"budget_nanoseconds"`
 	// Writes were acknowledged, and Verified were found on the successor.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/hdfsconf/login"
 	"understudy/zkfc/control"
 	"understudy/zkfc/status"
 )
@@ -90,8 +89,7 @@ func fencing(f Facts) (string, error) {
 	return strings.Join(slices.Compact(seen), "; "), nil
 }
 
-// credentials wants the KDC up, though our own tickets may last: a NameNode asks
-// it for one while it is promoted, and exits if it gets none.
+// credentials wants the KDC up even if the NameNodes keep their tickets: the victim must log in again.
 func credentials(f Facts) (string, error) {
 	seen := "the cluster asks for none"
 	for _, id := range f.electable() {
@@ -100,7 +98,7 @@ func credentials(f Facts) (string, error) {
 			return "", unjudged("%w", err)
 		}
 		for _, finding := range c.Report.Credentials {
-			if finding.Level == login.Failure || finding.Level == login.Warning && finding.Topic == login.TopicTicket {
+			if control.BarsPromotion(finding) {
 				return "", errors.New(strings.TrimSuffix(id+"'s controller: "+finding.Message+": "+finding.Remedy, ": "))
 			}
 			seen = "every controller's have just passed their tests"

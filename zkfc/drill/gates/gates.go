@@ -42,7 +42,6 @@ const (
 	OneAtATime = "one-at-a-time"
 	Schedule   = "schedule"
 	Consent    = "consent"
-	Ensemble   = "ensemble"
 	Writes     = "writes"
 )
 
@@ -64,7 +63,7 @@ var table = []gate{
 	{"blocks", blocks},
 	{"checkpoint", checkpoint},
 	{"journal", journal},
-	{Ensemble, ensemble},
+	{"ensemble", ensemble},
 	{"controllers", controllers},
 	{"fencing", fencing},
 	{"credentials", credentials},

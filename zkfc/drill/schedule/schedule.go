@@ -63,9 +63,6 @@ func parseCron(expression string) (cron.Schedule, error) {
 	return parsed, nil
 }
 
-// Zone returns the schedule's time zone.
-func (s *Schedule) Zone() *time.Location { return s.zone }
-
 // Next returns the first slot after now, or the zero time if there is none.
 //
 // Where daylight saving skips a wall-clock time, its slot is skipped. Where a

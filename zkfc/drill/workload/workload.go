@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"understudy/internal/pause"
 )
 
 // callTimeout bounds a call. One that meets a promotion waits for it, and if that takes longer is repeated.
@@ -96,18 +98,8 @@ func (w Workload) write(ctx context.Context, client *hdfs.Client, e entry) error
 	}
 	// The DataNodes' word to the NameNode trails their acknowledgement to us.
 	for wait := 5 * time.Millisecond; ; wait *= 2 {
-		if err = file.Close(); !hdfs.IsErrReplicating(err) || wait > callTimeout || !pause(ctx, wait) {
+		if err = file.Close(); !hdfs.IsErrReplicating(err) || wait > callTimeout || !pause.For(ctx, wait) {
 			return err
 		}
-	}
-}
-
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"understudy/internal/pause"
 )
 
 const (
@@ -82,7 +84,7 @@ func (ws *Writers) run(who writer, pace time.Duration) {
 		ws.mu.Lock()
 		overdue := time.Since(ws.began) - fullPace
 		ws.mu.Unlock()
-		return pause(ws.ctx, max(pace, min(overdue/100, 5*time.Second)))
+		return pause.For(ws.ctx, max(pace, min(overdue/100, 5*time.Second)))
 	}
 	for going := true; going; going = rest() {
 		err := ws.w.with(ws.ctx, who.nameNode, func(client *hdfs.Client) error {
@@ -131,17 +133,14 @@ func (ws *Writers) Await(ctx context.Context, nameNode string, dirs int) error {
 		if enoughDirs && (seen[true] > 0 || !ws.files) {
 			return nil
 		}
-		if !pause(ctx, dirPace) {
+		if !pause.For(ctx, dirPace) {
 			if enoughDirs {
 				return errors.Join(ErrFiles, ws.failure(writer{nameNode, true}))
 			}
-			return ws.Failure(nameNode)
+			return ws.failure(writer{nameNode, false})
 		}
 	}
 }
-
-// Failure returns the NameNode's latest answer to a directory that it did not make.
-func (ws *Writers) Failure(nameNode string) error { return ws.failure(writer{nameNode, false}) }
 
 func (ws *Writers) failure(who writer) error {
 	ws.mu.Lock()
@@ -150,10 +149,10 @@ func (ws *Writers) failure(who writer) error {
 }
 
 // AwaitSuccessor waits for a NameNode other than old to acknowledge a write.
-// It returns that one, and the time since old's last; or "" if ctx ends first.
+// It returns that one, and the longest pause since old's last; or "" if ctx ends first.
 func (ws *Writers) AwaitSuccessor(ctx context.Context, old string) (successor string, outage time.Duration) {
 	for {
-		if successor, outage = handover(ws.acked(), old); successor != "" || !pause(ctx, dirPace) {
+		if successor, outage = handover(ws.acked(), old); successor != "" || !pause.For(ctx, dirPace) {
 			return successor, outage
 		}
 	}
@@ -164,5 +163,9 @@ func handover(acks []ack, old string) (successor string, outage time.Duration) {
 	if i < 1 {
 		return "", 0
 	}
-	return acks[i].by, acks[i].at.Sub(acks[i-1].at)
+	// A successor may take one write and then stall.
+	for j := i; j < len(acks); j++ {
+		outage = max(outage, acks[j].at.Sub(acks[j-1].at))
+	}
+	return acks[i].by, outage
 }
