@@ -15,6 +15,8 @@ const (
 	slabBytes  = 16 << 10
 	slabSlots  = slabBytes / granule
 	largeClass = maxPacked/granule + 1
+	// maxSlabs keeps a class's slots, and the one after its last, within 32 bits.
+	maxSlabs = 1<<32/slabSlots - 1
 	// overread is how many bytes after any record can be loaded.
 	overread = 8
 )
@@ -84,6 +86,9 @@ func (a *arena) resize(id nodeID, size int) (record []byte, old place) {
 		c.slabs, c.end = append(c.slabs, slab[:cap(slab)]), c.end+1
 	} else {
 		if int(c.end/slabSlots) == len(c.slabs) {
+			if len(c.slabs) == maxSlabs {
+				panic("the tree holds 32 GiB of nodes of one size, which is its limit")
+			}
 			c.slabs = append(c.slabs, make([]byte, slabBytes))
 		}
 		if c.end%slabSlots == lastSlot(class) {

@@ -25,6 +25,18 @@ func TestNumbersRoundTrip(t *testing.T) {
 	}
 }
 
+// A slot that wrapped round would overwrite another node, and then its snapshot.
+func TestAFullSizeClassStopsTheMember(t *testing.T) {
+	var a arena
+	a.classes[1] = sizeClass{slabs: make([][]byte, maxSlabs), end: maxSlabs * slabSlots}
+	defer func() {
+		if reason := fmt.Sprint(recover()); !strings.Contains(reason, "32 GiB") {
+			t.Errorf("one more record gave %s", reason)
+		}
+	}()
+	a.resize(a.newID(), 1)
+}
+
 // Records move between size classes, the index grows and shrinks, and ids are
 // taken back, while a map says what should be there.
 func TestChurnAgainstAMap(t *testing.T) {
