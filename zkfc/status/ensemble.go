@@ -183,7 +183,7 @@ func (e *ensembleLines) readElection(ctx context.Context, r *round) *Election {
 		if err := session.Sync(); err != nil {
 			return election, err
 		}
-		election.Voters = session.Voters()
+		election.Voters, election.Weighted = session.Voters()
 		view, err := session.Read()
 		election.Holder, election.Breadcrumb, election.Proof = view.Lock.NameNode, view.Breadcrumb.NameNode, view.Proof()
 		election.Maintenance = core.InForce(view.Holds, time.Now())

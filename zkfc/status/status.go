@@ -156,6 +156,8 @@ type Election struct {
 	Drill string `json:"drill,omitempty"`
 	// Voters is the size of the ensemble by its own account, or 0 if it gives none.
 	Voters int `json:"voters,omitempty"`
+	// Weighted says that its quorums are made of weighted groups, and are not plain majorities.
+	Weighted bool `json:"weighted,omitempty"`
 	// Guards are set by a deep survey, if it may read them.
 	Guards []znodes.Guard `json:"acls,omitempty"`
 }

@@ -225,6 +225,12 @@ func (s stopping) member(address string) Leave {
 	if self.Mode == "observer" {
 		return Leave{OK: Yes, Reason: "it is an observer, and has no vote"}
 	}
+	if s.Election.Weighted {
+		return Leave{
+			OK: Unknown, Reason: "the ensemble votes in weighted groups, so we cannot tell whether a quorum would remain",
+			Remedy: "Judge by the group and weight lines of its zoo.cfg",
+		}
+	}
 	voters := listed
 	if s.Election.Voters > 0 {
 		voters = s.Election.Voters

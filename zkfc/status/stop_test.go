@@ -88,6 +88,8 @@ func TestOKToStop(t *testing.T) {
 		{zk1, []fault{member(1, Silent)}, No, "does not answer", false},
 		{zk1, []fault{func(s *Status) { s.Ensemble[1].Mode, s.Election.Voters = "observer", 2 }}, No, "only 1 of 2", false},
 		{zk1, []fault{func(s *Status) { s.Ensemble[0].Mode = "observer" }}, Yes, "observer", false},
+		{zk1, []fault{func(s *Status) { s.Election.Weighted = true }}, Unknown, "weighted groups", false},
+		{zk1, []fault{func(s *Status) { s.Ensemble[1].Mode = "read-only" }}, No, "in no quorum", false},
 		{zk1, []fault{func(s *Status) { s.Election.Voters = 5 }}, Unknown, "leaves out 2", false},
 		{zk1, []fault{func(s *Status) { s.Ensemble, s.Election.Voters = s.Ensemble[:1], 0 }}, No, "only 0 of 1", false},
 	} {

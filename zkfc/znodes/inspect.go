@@ -12,14 +12,20 @@ import (
 
 // Voters returns the ensemble's own count of its voting members, or 0 if it
 // gives none, as a standalone server does. A connect string may name fewer.
-func (s *Session) Voters() (voters int) {
+// If they are weighted, in groups, a majority of them need not be a quorum.
+func (s *Session) Voters() (voters int, weighted bool) {
 	config, _, _ := s.conn.Get("/zookeeper/config")
-	for line := range strings.Lines(string(config)) {
+	return parseVoters(string(config))
+}
+
+func parseVoters(config string) (voters int, weighted bool) {
+	for line := range strings.Lines(config) {
 		if strings.HasPrefix(line, "server.") && !strings.Contains(line, ":observer") {
 			voters++
 		}
+		weighted = weighted || strings.HasPrefix(line, "group.") || strings.HasPrefix(line, "weight.")
 	}
-	return voters
+	return voters, weighted
 }
 
 // Guard is a znode's ACL.
