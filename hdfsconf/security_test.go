@@ -71,3 +71,20 @@ func TestARealmInTheJVMsFlagsIsNotIgnored(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestTheWebsOwnNameRulesAreNotIgnored(t *testing.T) {
+	const rule, spnego = "RULE:[1:$1](bob)s/.*/nobody/", "|" + keyHTTPAuthentication + "=kerberos"
+	for settings, want := range map[string]string{
+		keyHTTPNameRules + "=" + rule:              "",
+		keyHTTPNameRules + "=" + rule + spnego:     keyHTTPNameRules,
+		keyHTTPNameRules + "=DEFAULT" + spnego:     "",
+		keyHTTPNameRulesStyle + "=MIT" + spnego:    keyHTTPNameRulesStyle,
+		keyHTTPNameRulesStyle + "=Hadoop" + spnego: "",
+
+		keyHTTPNameRules + "=DEFAULT|" + KeyAuthToLocal + "=" + rule + " DEFAULT" + spnego:                keyHTTPNameRules,
+		keyHTTPNameRules + "=" + rule + "\n DEFAULT|" + KeyAuthToLocal + "=" + rule + " DEFAULT" + spnego: "",
+	} {
+		_, err := fixture(t, "single", JournalNode, append(strings.Split(settings, "|"), KeyAuthentication+"=kerberos")...).WebAccess()
+		wantError(t, err, want)
+	}
+}

@@ -2,6 +2,7 @@ package hdfsconf
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +13,8 @@ const (
 	keyHTTPPrincipal      = "hadoop.http.authentication.kerberos.principal"
 	keyHTTPKeytab         = "hadoop.http.authentication.kerberos.keytab"
 	keyHTTPOpenPaths      = "hadoop.http.authentication.kerberos.endpoint.whitelist"
+	keyHTTPNameRules      = "hadoop.http.authentication.kerberos.name.rules"
+	keyHTTPNameRulesStyle = keyHTTPNameRules + ".mechanism"
 	keyHTTPAdminsOnly     = "hadoop.security.instrumentation.requires.admin"
 	keyWebPrincipal       = "dfs.web.authentication.kerberos.principal"
 	keyWebKeytab          = "dfs.web.authentication.kerberos.keytab"
@@ -66,6 +69,9 @@ func (r *Reader) webAccess() WebAccess {
 	} else if a.SPNEGO && !r.kerberos() {
 		r.Failf(keyHTTPAuthentication, "kerberos is supported only if %s is kerberos too", KeyAuthentication)
 	}
+	if a.SPNEGO {
+		r.checkHTTPNameRules()
+	}
 	for _, filter := range r.List(keyHTTPFilters) {
 		switch filter {
 		case staticUserFilter, "org.apache.hadoop.security.HttpCrossOriginFilterInitializer":
@@ -95,6 +101,19 @@ func (r *Reader) webAccess() WebAccess {
 		a.Principal = "HTTP/*"
 	}
 	return a
+}
+
+// checkHTTPNameRules refuses a second set of rules. Hadoop's SPNEGO filter installs
+// them for its whole process, so they decide who is admitted, over RPC too.
+func (r *Reader) checkHTTPNameRules() {
+	const differs = "it differs from %s, which alone is applied here, so other users could be admitted than by Hadoop: make the two agree, or remove this one"
+	rules, general := strings.Fields(r.String(keyHTTPNameRules)), strings.Fields(cmp.Or(r.String(KeyAuthToLocal), "DEFAULT"))
+	if len(rules) > 0 && !slices.Equal(rules, general) {
+		r.Failf(keyHTTPNameRules, differs, KeyAuthToLocal)
+	}
+	if style := r.String(keyHTTPNameRulesStyle); style != "" && !strings.EqualFold(style, cmp.Or(r.String(KeyAuthToLocalStyle), "hadoop")) {
+		r.Failf(keyHTTPNameRulesStyle, differs, KeyAuthToLocalStyle)
+	}
 }
 
 // firstSet returns the first of the keys that has a value, or else the first.
