@@ -20,7 +20,12 @@ func (l *Login) webPrincipal(ctx context.Context, host string) string {
 		_, _, err := l.credentials.Initiate(ctx, principal)
 		return err
 	}
-	principal := chooseWebPrincipal(hdfsconf.Address{Host: host}.HostName(ctx), hostname.Canonical(ctx, host), fetchTicket)
+	name := hdfsconf.Address{Host: host}.HostName(ctx)
+	canonical := name
+	if l.krb5.Canonicalizes() {
+		canonical = hostname.Canonical(ctx, host)
+	}
+	principal := chooseWebPrincipal(name, canonical, fetchTicket)
 	if fetchTicket(principal) == nil { // otherwise DNS may not know the host yet
 		l.webPrincipals.Store(host, principal)
 	}

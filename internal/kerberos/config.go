@@ -63,6 +63,12 @@ func (c *Config) interpret() error {
 
 func (c *Config) setting(name string) string { return c.profile.first("libdefaults", name) }
 
+// Canonicalizes reports whether DNS may complete the host in a service's name. The JDK knows only these two ways to say no.
+func (c *Config) Canonicalizes() bool {
+	value := strings.ToLower(c.setting("dns_canonicalize_hostname"))
+	return value != "false" && value != "no"
+}
+
 // duration reads MIT's forms: seconds, h:m[:s], and 1d 2h 3m 4s.
 func (c *Config) duration(name string, fallback time.Duration) (time.Duration, error) {
 	text := strings.ReplaceAll(c.setting(name), " ", "")

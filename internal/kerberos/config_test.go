@@ -94,6 +94,15 @@ func TestConfigMistakesAreNamed(t *testing.T) {
 	}
 }
 
+func TestCanonicalizingCanBeTurnedOff(t *testing.T) {
+	for value, want := range map[string]bool{"true": true, "fallback": true, "False": false, "no": false} {
+		c := must(LoadConfig(writeFile(t, t.TempDir()+"/krb5.conf", "[libdefaults]\ndns_canonicalize_hostname = "+value)))
+		if c.Canonicalizes() != want {
+			t.Errorf("%s: want %t", value, want)
+		}
+	}
+}
+
 func TestReplaceHost(t *testing.T) {
 	for pattern, want := range map[string]string{"nn/_HOST@R": "nn/a.b@R", "nn/_HOST": "nn/a.b", "nn/x_HOST@R": "nn/x_HOST@R", "_HOST@R": "_HOST@R"} {
 		if got := ReplaceHost(pattern, "A.b"); got != want {
