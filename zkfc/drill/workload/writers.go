@@ -21,6 +21,8 @@ const (
 	// fullPace is how long the writers keep that pace. Then they slow down, so that
 	// a drill that is stuck neither fills the namespace nor floods a NameNode's log.
 	fullPace = 5 * time.Second
+	// stopTimeout is ample for a writer to notice that its connections are closed.
+	stopTimeout = 2 * time.Second
 )
 
 type ack struct {
@@ -73,10 +75,17 @@ func (ws *Writers) hurry() {
 	ws.began = time.Now()
 }
 
-// Stop returns once nothing more will be acknowledged.
+// Stop returns once nothing more will be acknowledged. In an encryption zone the library
+// calls the KMS with no deadline and no way to hang up, so a writer may be left behind,
+// with its connections to HDFS closed.
 func (ws *Writers) Stop() {
 	ws.stop()
-	ws.running.Wait()
+	stopped := make(chan struct{})
+	go func() { ws.running.Wait(); close(stopped) }()
+	select {
+	case <-stopped:
+	case <-time.After(stopTimeout):
+	}
 }
 
 func (ws *Writers) run(who writer, pace time.Duration) {
