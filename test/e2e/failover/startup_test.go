@@ -63,8 +63,8 @@ func TestExitCodesMatchJava(t *testing.T) {
 	}
 
 	result := stock.Run(t, z.Command("-D", "hadoop.security.authentication=kerberos", "start"))
-	if cluster.Contains(t, result.Stderr, "hadoop.security.authentication"); result.ExitCode != 1 {
-		t.Errorf("with Kerberos: exit code %d", result.ExitCode)
+	if cluster.Contains(t, result.Stderr, "dfs.namenode.keytab.file"); result.ExitCode != 1 {
+		t.Errorf("with Kerberos and no keytab: exit code %d", result.ExitCode)
 	}
 }
 
