@@ -32,8 +32,11 @@ func TestFailoverWithAFaultyJournalNode(t *testing.T) {
 					jn2.Signal(syscall.SIGCONT)
 					jn3.Signal(syscall.SIGSTOP)
 				})
-				if strings.Contains(c.AwaitActive().Log(), "Timed out waiting 20000ms for a quorum") {
-					t.Fatal("the new active waited for the silent JournalNode")
+				// It may have to wait for edits that jn2 never had, but not because jn2 thinks itself unrecovered.
+				for line := range strings.Lines(c.AwaitActive().Log()) {
+					if strings.Contains(line, "Waited 19") && strings.Contains(line, "until the last writer's segment is recovered") {
+						t.Fatalf("the new active waited for the silent JournalNode: %s", line)
+					}
 				}
 				jn3.Signal(syscall.SIGCONT)
 				dead.Start()
