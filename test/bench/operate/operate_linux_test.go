@@ -72,8 +72,8 @@ func TestOperate(t *testing.T) {
 	targets.Under("-status, healthy; stock's -getAllServiceState", "ms", ours, java, 100)
 	for _, host := range []string{"bravo", "charlie"} {
 		r.Net.Unplug(r.Net.Host(host))
-		// bravo has the standby. Either may have ZooKeeper's leader, and then nobody can tell for a while.
-		slowest := slices.Max(r.times(max(2, samples/2), map[string][]int{"bravo": {2}, "charlie": {3, 4}}[host], "-status"))
+		// bravo has the standby. Either may have ZooKeeper's leader, and then failover is in doubt, or off, for a while.
+		slowest := slices.Max(r.times(max(2, samples/2), map[string][]int{"bravo": {2}, "charlie": {2, 3, 4}}[host], "-status"))
 		r.Net.Heal()
 		targets.Row("-status, slowest with "+host+" silent", fmt.Sprintf("%.0f ms", slowest), "", "",
 			"under 2000 ms: "+map[bool]string{true: "met", false: "MISSED"}[slowest < 2000])
