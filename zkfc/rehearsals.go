@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"understudy/hdfsconf/login"
+	"understudy/internal/pause"
 	"understudy/zkfc/control"
 	"understudy/zkfc/znodes"
 )
@@ -43,10 +44,8 @@ func (r *rehearsals) run(ctx context.Context, interval time.Duration) {
 		} else {
 			wait, retry = min(interval, retry), min(interval, 2*retry)
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, wait-rand.N(wait/10+1)) {
 			return
-		case <-time.After(wait - rand.N(wait/10+1)):
 		}
 	}
 }

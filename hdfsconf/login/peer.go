@@ -9,6 +9,7 @@ import (
 	"understudy/hdfsconf"
 	"understudy/internal/ha"
 	"understudy/internal/ipc"
+	"understudy/internal/pause"
 	"understudy/internal/qjournalpb"
 )
 
@@ -62,10 +63,8 @@ func (l *Login) warm(peer Peer) {
 			l.credentials.KeepFresh(principal)
 			return
 		}
-		select {
-		case <-l.life.Done():
+		if !pause.For(l.life, askInterval) {
 			return
-		case <-time.After(askInterval):
 		}
 	}
 }

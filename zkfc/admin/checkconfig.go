@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -26,10 +25,7 @@ func (s *session) checkConfig(context.Context) error {
 	}
 
 	if s.has(asJSON) {
-		out := json.NewEncoder(s.Out)
-		out.SetIndent("", "  ")
-		out.SetEscapeHTML(false)
-		err = out.Encode(report)
+		err = printJSON(s, report)
 	} else {
 		err = s.printf("%s", formatReport(report))
 	}

@@ -53,7 +53,7 @@ func (s *session) history(ctx context.Context) error {
 
 // readHistory takes the first whole answer, and otherwise puts together all that anyone remembers.
 func (s *session) readHistory(ctx context.Context, config *hdfsconf.Controller, n int) history.Listing {
-	var partial history.Listing
+	var remembered []history.Entry
 	answers := askAll(ctx, s, config.Nameservice, historyTimeout, control.GetHistory, control.HistoryRequest{Last: n})
 	for range config.Nameservice.NameNodes {
 		switch a := <-answers; {
@@ -61,7 +61,7 @@ func (s *session) readHistory(ctx context.Context, config *hdfsconf.Controller, 
 		case a.reply.Incomplete == "":
 			return a.reply
 		default:
-			partial = history.Listing{Entries: history.Merge(n, partial.Entries, a.reply.Entries), Incomplete: a.reply.Incomplete}
+			remembered = append(remembered, a.reply.Entries...)
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
@@ -69,7 +69,7 @@ func (s *session) readHistory(ctx context.Context, config *hdfsconf.Controller, 
 	zookeeper := znodes.NewShared(config.ZooKeeper, zap.NewNop())
 	defer zookeeper.Close()
 	stored := history.NewLog(zookeeper, history.MaxSize, zap.NewNop()).Read(ctx, n)
-	stored.Entries = history.Merge(n, partial.Entries, stored.Entries)
+	stored.Entries = history.Merge(n, remembered, stored.Entries)
 	return stored
 }
 

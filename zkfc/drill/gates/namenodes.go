@@ -50,13 +50,18 @@ func detailOf(nn *status.NameNode) (*status.NameNodeDetail, error) {
 	return nil, unjudged("%s's /jmx cannot be read: %s", nn.ID, nn.DetailError)
 }
 
-// compare judges each standby's detail beside the active's.
-func (f Facts) compare(judge func(standby *status.NameNode, active *status.NameNodeDetail) (string, error)) (string, error) {
+func (f Facts) activeDetail() (*status.NameNode, *status.NameNodeDetail, error) {
 	nn, err := f.active()
 	if err != nil {
-		return "", err
+		return nil, nil, err
 	}
 	detail, err := detailOf(nn)
+	return nn, detail, err
+}
+
+// compare judges each standby's detail beside the active's.
+func (f Facts) compare(judge func(standby *status.NameNode, active *status.NameNodeDetail) (string, error)) (string, error) {
+	_, detail, err := f.activeDetail()
 	if err != nil {
 		return "", err
 	}
@@ -162,11 +167,7 @@ func blocks(f Facts) (string, error) {
 
 // checkpoint looks at the victim's own image, from which it will have to start.
 func checkpoint(f Facts) (string, error) {
-	nn, err := f.active()
-	if err != nil {
-		return "", err
-	}
-	detail, err := detailOf(nn)
+	nn, detail, err := f.activeDetail()
 	if err != nil {
 		return "", err
 	}
