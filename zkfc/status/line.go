@@ -61,8 +61,18 @@ func newLine[T any](w *wiring, client *ipc.Client, call func(context.Context) (T
 	return &line[T]{life: w.life, client: client, call: call}
 }
 
+type loginAgainKey struct{}
+
+// loggingInAgain has lines forget a refused login. Whoever asks for a deep survey may have just mended it.
+func loggingInAgain(ctx context.Context) context.Context {
+	return context.WithValue(ctx, loginAgainKey{}, true)
+}
+
 func (l *line[T]) ask(ctx context.Context) (value T, err error) {
 	if l.done == nil || closed(l.done) {
+		if ctx.Value(loginAgainKey{}) != nil && ipc.IsDenied(l.refusal) {
+			l.refusal = nil
+		}
 		l.done = make(chan struct{})
 		go func(done chan struct{}) {
 			l.result.value, l.result.err = l.run()

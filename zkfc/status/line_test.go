@@ -16,12 +16,16 @@ import (
 
 // healthLine calls a server that runs answer, and counts the calls.
 func healthLine(t *testing.T, answer func() error) (l *line[struct{}], calls *atomic.Int64, stop func()) {
+	return healthLineTo(t, ipc.ServerOptions{}, answer)
+}
+
+func healthLineTo(t *testing.T, options ipc.ServerOptions, answer func() error) (l *line[struct{}], calls *atomic.Int64, stop func()) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	calls = new(atomic.Int64)
-	server := ipc.NewServer(ipc.ServerOptions{})
+	server := ipc.NewServer(options)
 	ipc.Handle(server, ha.MonitorHealth, func(context.Context, *hadooppb.Empty) (*hadooppb.Empty, error) {
 		calls.Add(1)
 		return &hadooppb.Empty{}, answer()
@@ -66,5 +70,24 @@ func TestARefusedCallIsNotRepeated(t *testing.T) {
 	stop()
 	if _, err := l.ask(t.Context()); contact("", err).Reach != Down {
 		t.Errorf("once the server has gone, got %v", err)
+	}
+}
+
+func TestARefusedLoginIsTriedAgainOnlyOnRequest(t *testing.T) {
+	var mended atomic.Bool
+	l, _, _ := healthLineTo(t, ipc.ServerOptions{Authorize: func(context.Context, ipc.Caller, string) error {
+		if !mended.Load() {
+			return ipc.Errorf(ipc.ClassAccessControl, "not authorized")
+		}
+		return nil
+	}}, func() error { return nil })
+	for range 2 {
+		if _, err := l.ask(t.Context()); !ipc.IsDenied(err) {
+			t.Fatalf("got %v, want a refusal", err)
+		}
+		mended.Store(true)
+	}
+	if _, err := l.ask(loggingInAgain(t.Context())); err != nil {
+		t.Errorf("once it is mended, got %v", err)
 	}
 }

@@ -123,7 +123,7 @@ func (s *Surveyor) survey(caller context.Context, d depth) *Status {
 	timeout, maxAge := DefaultTimeout, troubledAge
 	switch {
 	case d == deep:
-		timeout, maxAge = DeepTimeout, 0
+		timeout, maxAge, caller = DeepTimeout, 0, loggingInAgain(caller)
 	case d == fresh:
 		maxAge = 0
 	case s.last != nil && s.last.calm():
