@@ -38,6 +38,9 @@ const (
 
 // gate enforces hadoop-policy.xml, and follows it as it changes.
 type gate struct {
+	// opened is the files' stamp just after they were first read.
+	opened string
+
 	*Login
 	// clients holds the principal for each key in services, under Kerberos.
 	clients map[string]string
@@ -70,6 +73,7 @@ func (l *Login) openGate(ctx context.Context) (*gate, error) {
 	if err = errors.Join(err, r.Err()); err != nil {
 		return nil, err
 	}
+	g.opened = stampOf(append([]string{policy.Path}, policy.Files...))
 	// With no stamp, the first poll reads again what may have changed meanwhile.
 	g.adopt(ctx, &policyState{policy: policy})
 	go g.follow(ctx)
@@ -116,7 +120,7 @@ func (g *gate) reload(ctx context.Context) {
 		return
 	}
 	g.adopt(ctx, &policyState{policy: policy, stamp: stamp})
-	if changed && old.stamp != "" {
+	if changed && (old.stamp != "" || stamp != g.opened) {
 		g.log.Info("read the service ACLs again", zap.String("file", policy.Path))
 	}
 }
